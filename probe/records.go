@@ -1,0 +1,70 @@
+package probe
+
+import "time"
+
+// Outcome is how a request ended.
+type Outcome uint8
+
+// Every scheduled request has exactly one outcome.
+const (
+	// OK is a complete reply with a status below 400 that met expectations.
+	OK Outcome = iota
+	// Failed is any other reply, or an error that the target caused.
+	Failed
+	// TimedOut is no complete reply within the client's timeout.
+	TimedOut
+	// Dropped is a request that the generator could not send, or gave up on
+	// when the run was stopped. It says nothing about the target.
+	Dropped
+)
+
+// A Request is one scheduled arrival and what became of it. Times count from
+// the start of the run.
+type Request struct {
+	At  time.Duration // when it was scheduled
+	End time.Duration // its last byte, or when it failed
+	Lag time.Duration // from At until its first attempt was written; 0 unless Sent
+
+	Key     int
+	Stream  int32
+	Retries uint16 // attempts after the first
+	Outcome Outcome
+	Sent    bool // its first attempt was written
+
+	// Blocked and Called are for a source that sees inside the cache: the
+	// request waited for an origin call, and made one itself. See
+	// Config.SeesBlocking.
+	Blocked, Called bool
+}
+
+// Match is how surely a call is tied to a scheduled key.
+type Match uint8
+
+// The kinds of match, surest first.
+const (
+	// Matched means that the call names the key.
+	Matched Match = iota
+	// Assumed means that the call names no key, but the run has only one. It
+	// might be a health check, so it is evidence for a pass only once a
+	// request has been seen waiting for it.
+	Assumed
+	// Unmatched means that the call's key is unknown. Its λ×T comes from all
+	// arrivals, as an upper bound, and is never evidence for a pass.
+	Unmatched
+)
+
+// A Call is one call to the origin.
+type Call struct {
+	Start time.Duration // when it was asked for, before any queue at the origin
+	End   time.Duration
+
+	// Subject numbers what the origin was asked for. Calls with one subject
+	// are interchangeable, and only they can form a herd. It equals Key unless
+	// a request makes several kinds of call. Keep the numbers dense.
+	Subject int
+	Key     int // the scheduled key that it serves, unless Unmatched
+	Match   Match
+
+	Failed bool
+	Cold   bool // the source knows that the cache held nothing for the key
+}

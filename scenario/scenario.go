@@ -1,0 +1,124 @@
+// Package scenario reads, overrides and validates the settings of a run.
+package scenario
+
+import "time"
+
+// A Scenario is the settings of one run. docs/scenario.md describes each field.
+type Scenario struct {
+	Name        string        `yaml:"name"`
+	Description string        `yaml:"description"`
+	Seed        uint64        `yaml:"seed"`
+	Duration    time.Duration `yaml:"duration"`
+	Keys        Keys          `yaml:"keys"`
+	Traffic     []Stream      `yaml:"traffic"`
+	Cache       Cache         `yaml:"cache"`
+	App         App           `yaml:"app"`
+	Origin      Origin        `yaml:"origin"`
+	Client      Client        `yaml:"client"`
+	Events      []Event       `yaml:"events"`
+	Strategies  []Strategy    `yaml:"strategies"`
+	Request     Request       `yaml:"request"`
+}
+
+// Keys is a set of keys, named 0, 1, 2 and so on, and the way to pick among them.
+type Keys struct {
+	Count int     `yaml:"count"`
+	Pick  string  `yaml:"pick"` // uniform, zipf or cycle
+	Skew  float64 `yaml:"skew"`
+	// First is the name of the first key, so that two streams can keep apart.
+	First int `yaml:"first"`
+}
+
+// A Stream is one shape of traffic. Streams add up. Which fields apply depends
+// on Shape.
+type Stream struct {
+	Name  string        `yaml:"name"`
+	Shape string        `yaml:"shape"`
+	Keys  *Keys         `yaml:"keys"` // nil: the scenario's
+	From  time.Duration `yaml:"from"`
+	Until time.Duration `yaml:"until"`
+
+	Rate     Rate          `yaml:"rate"`
+	Arrivals string        `yaml:"arrivals"` // poisson or even
+	To       Rate          `yaml:"to"`
+	Peak     Rate          `yaml:"peak"`
+	At       time.Duration `yaml:"at"`
+	Rise     time.Duration `yaml:"rise"`
+	Hold     time.Duration `yaml:"hold"`
+	Decay    time.Duration `yaml:"decay"`
+	Size     int           `yaml:"size"`
+	Every    time.Duration `yaml:"every"`
+	Spread   time.Duration `yaml:"spread"`
+}
+
+// Rate is requests a second.
+type Rate float64
+
+// Cache describes the simulated cache.
+type Cache struct {
+	TTL       time.Duration `yaml:"ttl"`
+	Start     string        `yaml:"start"` // warm, staggered or cold
+	Latency   time.Duration `yaml:"latency"`
+	Capacity  int           `yaml:"capacity"`
+	Nodes     int           `yaml:"nodes"`
+	Placement string        `yaml:"placement"` // ring or modulo
+}
+
+// App describes the simulated application in front of the cache.
+type App struct {
+	Instances int `yaml:"instances"`
+	Workers   int `yaml:"workers"`
+}
+
+// Origin describes the simulated or stand-in origin.
+type Origin struct {
+	Latency Latency       `yaml:"latency"`
+	Pool    int           `yaml:"pool"`
+	Cores   int           `yaml:"cores"`
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// Latency is the time that a call takes on an idle origin: Median alone is a
+// fixed time, Median with P99 is lognormal, and Mean is exponential.
+type Latency struct {
+	Median time.Duration `yaml:"median"`
+	P99    time.Duration `yaml:"p99"`
+	Mean   time.Duration `yaml:"mean"`
+}
+
+// Client describes whoever sends the requests.
+type Client struct {
+	Timeout time.Duration `yaml:"timeout"` // for each attempt
+	Retries int           `yaml:"retries"`
+	Backoff time.Duration `yaml:"backoff"` // the pause before each retry
+}
+
+// An Event is something that happens to the stack during the run.
+type Event struct {
+	At time.Duration `yaml:"at"`
+	Do string        `yaml:"do"`
+	// Key limits expire and delete to one key. Empty means all.
+	Key string `yaml:"key"`
+	// Node is the node that restart-node empties, from 0.
+	Node int `yaml:"node"`
+	// For is how long hang-origin and fail-origin last. Zero means to the end.
+	For time.Duration `yaml:"for"`
+}
+
+// A Strategy is one simulated column of the report.
+type Strategy struct {
+	Use  string `yaml:"use"`
+	Name string `yaml:"name"` // Use, unless the file gives another
+	// Settings holds every other field as it was typed, such as "jitter" and
+	// "beta". Each strategy knows its own.
+	Settings map[string]string `yaml:",inline"`
+}
+
+// Request is what a target is sent. {key} stands for the key.
+type Request struct {
+	Method   string            `yaml:"method"`
+	Path     string            `yaml:"path"`
+	Headers  map[string]string `yaml:"headers"`
+	Body     string            `yaml:"body"`
+	BodyFile string            `yaml:"body_file"`
+}

@@ -1,0 +1,133 @@
+// Package traffic turns shapes and key choices into a stream of arrivals.
+//
+// A schedule is a pure function of its fields. It never sleeps and is never
+// held in memory, so any number of readers can open it and see the same
+// arrivals.
+package traffic
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// An Arrival is one scheduled request.
+type Arrival struct {
+	At     time.Duration // since the start of the run
+	Key    int
+	Stream int // index into Schedule.Streams
+}
+
+// A Stream is one shape of traffic over one set of keys.
+type Stream struct {
+	Shape Shape
+	Keys  Keys
+	// From and Until bound the stream. A zero Until is the end of the run.
+	From, Until time.Duration
+}
+
+// A Schedule is streams added together. Its arrivals fall in [0, Duration).
+type Schedule struct {
+	Seed     uint64
+	Duration time.Duration
+	Streams  []Stream
+}
+
+// A Cursor reads a schedule in time order. It is not safe for concurrent use.
+type Cursor struct {
+	live []head // the streams that have not ended, in schedule order
+}
+
+// head is a stream with its next arrival already drawn.
+type head struct {
+	source source
+	next   Arrival
+}
+
+// Open returns a cursor at the start of the schedule.
+func (s Schedule) Open() *Cursor {
+	c := &Cursor{}
+	for i, stream := range s.Streams {
+		// Times and keys draw from separate sources, so that changing the
+		// keys, or another stream, leaves these times where they were.
+		pick := stream.Keys.picker(s.random(2*i + 1))
+		h := head{source: stream.Shape.open(s.span(stream), s.random(2*i), pick), next: Arrival{Stream: i}}
+		if h.advance() {
+			c.live = append(c.live, h)
+		}
+	}
+	return c
+}
+
+// Next returns the next arrival, or false after the last. Arrivals at one
+// instant come in the order of their streams.
+func (c *Cursor) Next() (Arrival, bool) {
+	if len(c.live) == 0 {
+		return Arrival{}, false
+	}
+	first := 0
+	for i := 1; i < len(c.live); i++ {
+		if c.live[i].next.At < c.live[first].next.At {
+			first = i
+		}
+	}
+	arrival := c.live[first].next
+	if !c.live[first].advance() {
+		c.live = append(c.live[:first], c.live[first+1:]...)
+	}
+	return arrival, true
+}
+
+func (h *head) advance() (ok bool) {
+	h.next.At, h.next.Key, ok = h.source.next()
+	return ok
+}
+
+// Expected is the mean number of arrivals over all seeds. It costs nothing to
+// compute, so it can refuse a schedule that would take too long to read.
+func (s Schedule) Expected() float64 {
+	total := 0.0
+	for _, stream := range s.Streams {
+		total += stream.Shape.expected(s.span(stream))
+	}
+	return total
+}
+
+// NominalPeak is the highest rate a second that the continuous streams reach
+// together, before randomness. Bursts have no rate and do not count.
+func (s Schedule) NominalPeak() float64 {
+	var all []segment
+	for _, stream := range s.Streams {
+		all = append(all, stream.Shape.profile(s.span(stream))...)
+	}
+	// A sum of straight lines peaks where one of them starts or ends.
+	peak := 0.0
+	for _, edge := range all {
+		after, before := 0.0, 0.0
+		for _, seg := range all {
+			if seg.from <= edge.from && edge.from < seg.until {
+				after += seg.rateAt(edge.from)
+			}
+			if seg.from < edge.until && edge.until <= seg.until {
+				before += seg.rateAt(edge.until)
+			}
+		}
+		peak = max(peak, after, before)
+	}
+	return peak
+}
+
+func (s Schedule) span(stream Stream) span {
+	until := s.Duration
+	if stream.Until > 0 {
+		until = min(until, stream.Until)
+	}
+	return span{from: min(stream.From, until), until: until}
+}
+
+func (s Schedule) random(use int) *rand.Rand {
+	// PCG's first outputs are alike for nearby seeds; a second generator
+	// seeded from its later outputs is not.
+	mixer := rand.NewPCG(s.Seed, uint64(use))
+	mixer.Uint64()
+	return rand.New(rand.NewPCG(mixer.Uint64(), mixer.Uint64()))
+}
