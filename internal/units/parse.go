@@ -1,0 +1,182 @@
+// Package units reads and writes numbers, rates and durations as people type them.
+//
+// An error names the text and the cure. The caller adds the place.
+package units
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// longestText keeps the arithmetic, and the messages that quote the text, small.
+const longestText = 64
+
+var (
+	numberPattern = regexp.MustCompile(`^([+-]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?) ?([kKM]?)$`)
+	// Digits come in threes, or in twos before the last three as in 1,00,000.
+	groupedPattern = regexp.MustCompile(`^[+-]?[1-9](?:\d{0,2}(?:,\d{3})+|\d?(?:,\d\d)+,\d{3})(?:\.\d*)?$`)
+	termPattern    = regexp.MustCompile(`^([\d.][\d.,_]*) ?(\pL*) ?`)
+	ratePattern    = regexp.MustCompile(`(?i)^(.*?) ?(?:[rq]ps|(?:r|reqs?|requests?)? ?(?:/| per ) ?(.+))$`)
+)
+
+// ParseNumber reads a finite number: 0.8, -2, 1e6, 10,000, 10_000, 10k or 2M.
+func ParseNumber(text string) (float64, error) {
+	exact, err := parseExact(tidy(text))
+	if err != nil {
+		return 0, err
+	}
+	number, _ := exact.Float64()
+	if math.IsInf(number, 0) {
+		return 0, fmt.Errorf("%s is too large", quote(text))
+	}
+	return number, nil
+}
+
+// ParseCount reads a whole number of zero or more, in any form that ParseNumber takes.
+func ParseCount(text string) (int64, error) {
+	exact, err := parseExact(tidy(text))
+	switch {
+	case err != nil:
+		return 0, err
+	case exact.Sign() < 0:
+		return 0, negative(text)
+	case !exact.IsInt():
+		return 0, fmt.Errorf("%s is not a whole number", quote(text))
+	case !exact.Num().IsInt64():
+		return 0, fmt.Errorf("%s is too large", quote(text))
+	}
+	return exact.Num().Int64(), nil
+}
+
+// ParseRate reads a rate of zero or more, and gives it per second: 500, 500/s,
+// 2k/s, 30000/m, 50/100ms or 500 rps.
+func ParseRate(text string) (float64, error) {
+	count, period := tidy(text), time.Second
+	if parts := ratePattern.FindStringSubmatch(count); parts != nil {
+		count = parts[1]
+		if per := parts[2]; per != "" {
+			if !termPattern.MatchString(per) {
+				per = "1" + per
+			}
+			period, _ = ParseDuration(per) // zero on an error, which is refused below
+		}
+	}
+	if period == 0 || !numberPattern.MatchString(count) {
+		return 0, fmt.Errorf("%s is not a rate; write it like 500, 2k/s or 30000/m", quote(text))
+	}
+	exact, err := parseExact(count)
+	if err != nil {
+		return 0, err
+	}
+	rate, _ := exact.Mul(exact, big.NewRat(int64(time.Second), int64(period))).Float64()
+	switch {
+	case exact.Sign() < 0:
+		return 0, negative(text)
+	case math.IsInf(rate, 0):
+		return 0, fmt.Errorf("%s is too large", quote(text))
+	}
+	return rate, nil
+}
+
+// ParseDuration reads a duration of zero or more: 200ms, 5 s, 1m30s, 2 min, 1h
+// or 1d. Only 0 may go without a unit.
+func ParseDuration(text string) (time.Duration, error) {
+	rest := strings.ToLower(tidy(text))
+	rest, minus := strings.CutPrefix(rest, "-")
+	malformed := fmt.Errorf("%s is not a duration; write it like 200ms, 5s or 1m30s", quote(text))
+	if rest == "" || len(rest) > longestText {
+		return 0, malformed
+	}
+	total := new(big.Rat)
+	for whole := rest; rest != ""; {
+		term := termPattern.FindStringSubmatch(rest)
+		if term == nil || !numberPattern.MatchString(term[1]) {
+			return 0, malformed
+		}
+		amount, err := parseExact(term[1])
+		if err != nil {
+			return 0, err
+		}
+		unit, known := durationUnit(term[2])
+		switch bare := term[1] == whole; {
+		case bare && amount.Sign() != 0 && minus:
+			return 0, negative(text)
+		case bare && amount.Sign() != 0:
+			return 0, fmt.Errorf("%s needs a unit, such as %[2]ss or %[2]sms", quote(text), whole)
+		case !bare && !known:
+			return 0, malformed
+		}
+		total.Add(total, amount.Mul(amount, big.NewRat(int64(unit), 1)))
+		rest = rest[len(term[0]):]
+	}
+	nanoseconds := new(big.Int).Quo(total.Num(), total.Denom())
+	switch {
+	case minus && total.Sign() != 0:
+		return 0, negative(text)
+	case !nanoseconds.IsInt64():
+		return 0, fmt.Errorf("%s is too long", quote(text))
+	}
+	return time.Duration(nanoseconds.Int64()), nil
+}
+
+func durationUnit(name string) (time.Duration, bool) {
+	switch name {
+	case "ns":
+		return time.Nanosecond, true
+	case "us", "µs", "μs": // the micro sign and the Greek letter
+		return time.Microsecond, true
+	case "ms", "msec", "millisecond", "milliseconds":
+		return time.Millisecond, true
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second, true
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute, true
+	case "h", "hr", "hrs", "hour", "hours":
+		return time.Hour, true
+	case "d", "day", "days":
+		return 24 * time.Hour, true
+	}
+	return 0, false
+}
+
+// parseExact works in fractions, since in floats 1.1k is not 1,100.
+func parseExact(text string) (*big.Rat, error) {
+	malformed := fmt.Errorf("%s is not a number; write it like 500, 0.8 or 10k", quote(text))
+	parts := numberPattern.FindStringSubmatch(text)
+	if parts == nil || len(text) > longestText {
+		return nil, malformed
+	}
+	if strings.Contains(parts[1], ",") && !groupedPattern.MatchString(parts[1]) {
+		return nil, fmt.Errorf("the comma in %s is ambiguous; use a point for decimals, as in 1.5, and commas only for thousands", quote(text))
+	}
+	exact, ok := new(big.Rat).SetString(strings.NewReplacer(",", "", "_", "").Replace(parts[1]))
+	if !ok {
+		return nil, malformed
+	}
+	switch parts[2] {
+	case "k", "K":
+		exact.Mul(exact, big.NewRat(1e3, 1))
+	case "M":
+		exact.Mul(exact, big.NewRat(1e6, 1))
+	}
+	return exact, nil
+}
+
+// tidy trims the text and turns each run of spaces, of any kind, into one.
+func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func negative(text string) error {
+	return fmt.Errorf("%s is negative; it must be 0 or more", quote(text))
+}
+
+func quote(text string) string {
+	if len(text) > longestText {
+		return strconv.Quote(strings.ToValidUTF8(text[:longestText], "") + "…")
+	}
+	return strconv.Quote(text)
+}
