@@ -1,0 +1,49 @@
+package strategy
+
+import "time"
+
+// forever outlasts any run, and can still be added to a time.
+const forever = 100 * 365 * 24 * time.Hour
+
+// expiry decides how long values live. Every strategy embeds one, which is why
+// jitter goes with any of them.
+type expiry struct {
+	ttl, jitter time.Duration
+	staleFor    time.Duration // how long the cache keeps a value after it expires
+}
+
+var noJitter = share{0, "none"}
+
+func newExpiry(s *settings, jitter share) expiry {
+	return expiry{
+		ttl:    s.ttl,
+		jitter: s.partOfTTL("jitter", jitter, "each value's TTL is longer or shorter by up to this much"),
+	}
+}
+
+func (x *expiry) Lifetime(random float64) (fresh, keep time.Duration) {
+	fresh = x.ttl + time.Duration((2*random-1)*float64(x.jitter))
+	return fresh, fresh + x.staleFor
+}
+
+// refill calls the origin and caches what it returns.
+func (x *expiry) refill(env Env, key int) (Entry, error) {
+	entry, err := env.Load(key)
+	if err != nil {
+		return Entry{}, err
+	}
+	fresh, keep := x.Lifetime(env.Rand())
+	entry.Expires = entry.Loaded + fresh
+	return entry, env.Set(key, entry, keep)
+}
+
+// refillUnlessReplaced takes a second look before it refills. A reader can see
+// the old value, or none, just before another's refill lands, and get its turn
+// just after. Without the second look it would repeat that call.
+func (x *expiry) refillUnlessReplaced(env Env, key int, seen Entry) (Entry, error) {
+	entry, found, err := env.Get(key)
+	if err != nil || found && entry != seen && entry.Fresh(env.Now()) {
+		return entry, err
+	}
+	return x.refill(env, key)
+}

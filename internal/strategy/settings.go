@@ -1,0 +1,117 @@
+package strategy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/suggest"
+	"github.com/stampede/stampede/internal/units"
+)
+
+// A SettingError is a setting that is unknown or has a bad value.
+type SettingError struct {
+	Setting string
+	Err     error // does not repeat the name, unless it is unknown
+}
+
+func (e *SettingError) Error() string { return e.Setting + ": " + e.Err.Error() }
+
+func (e *SettingError) Unwrap() error { return e.Err }
+
+// settings is a strategy's flag set. Each method declares a setting and
+// returns its value. The first fault is kept for check, so that constructors
+// need no error handling.
+type settings struct {
+	ttl      time.Duration
+	typed    map[string]string
+	declared []SettingInfo
+	fault    error
+}
+
+func declare[T any](s *settings, info SettingInfo, byDefault T, parse func(string) (T, error)) T {
+	s.declared = append(s.declared, info)
+	text, given := s.typed[info.Name]
+	if !given {
+		return byDefault
+	}
+	value, err := parse(strings.TrimSpace(text))
+	if err != nil && s.fault == nil {
+		s.fault = &SettingError{info.Name, err}
+	}
+	return value
+}
+
+// duration declares a length of time that is zero, for none, unless it is given.
+func (s *settings) duration(name, summary string) time.Duration {
+	return declare(s, SettingInfo{name, "none", summary}, 0, parseDuration)
+}
+
+// A share is a default that follows the TTL.
+type share struct {
+	of    float64
+	words string
+}
+
+// partOfTTL declares a length of time that must be shorter than the TTL.
+func (s *settings) partOfTTL(name string, byDefault share, summary string) time.Duration {
+	value := time.Duration(byDefault.of*float64(s.ttl) + 0.5)
+	return declare(s, SettingInfo{name, byDefault.words, summary}, value, func(text string) (time.Duration, error) {
+		d, err := parseDuration(text)
+		if err == nil && d >= s.ttl {
+			err = fmt.Errorf("%s is not shorter than the TTL, %v; shorten it, or raise cache.ttl", text, s.ttl)
+		}
+		return d, err
+	})
+}
+
+func (s *settings) boolean(name string, byDefault bool, summary string) bool {
+	return declare(s, SettingInfo{name, strconv.FormatBool(byDefault), summary}, byDefault, func(text string) (bool, error) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	})
+}
+
+// choice declares one word of several. The first is the default.
+func (s *settings) choice(name string, words []string, summary string) string {
+	return declare(s, SettingInfo{name, words[0], summary}, words[0], func(text string) (string, error) {
+		if !slices.Contains(words, text) {
+			return "", fmt.Errorf("unknown value %q; %s", text, suggest.Hint(text, words))
+		}
+		return text, nil
+	})
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if text == "none" {
+		return 0, nil
+	}
+	d, err := units.ParseDuration(text)
+	if err == nil && d < 0 {
+		err = fmt.Errorf("%s is negative; use 0s or more", text)
+	}
+	return d, err
+}
+
+// check returns the first setting that was never declared, or else the first
+// bad value.
+func (s *settings) check(use string) error {
+	var known []string
+	for _, info := range s.declared {
+		known = append(known, info.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.typed)) {
+		if !slices.Contains(known, name) {
+			return &SettingError{name, fmt.Errorf("%s has no setting %q; %s", use, name, suggest.Hint(name, known))}
+		}
+	}
+	return s.fault
+}

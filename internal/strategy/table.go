@@ -1,0 +1,75 @@
+package strategy
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/internal/suggest"
+)
+
+// table lists every strategy. A constructor must declare the same settings
+// whatever their values, since All learns of them by calling it.
+var table = []struct {
+	name, summary string
+	build         func(*settings) Strategy
+}{
+	{"naive", "cache-aside: every miss calls the origin", newNaive},
+	{"jitter", "cache-aside with a random TTL, so that keys expire apart", newJitter},
+	{"single-flight", "one miss calls the origin, and the others wait for it", newSingleFlight},
+	{"refresh-ahead", "a read near the expiry refreshes the key in the background", newRefreshAhead},
+}
+
+// Info describes a strategy to users.
+type Info struct {
+	Name, Summary string
+	Settings      []SettingInfo
+}
+
+// SettingInfo describes a setting to users. Default is in words where it
+// depends on the TTL.
+type SettingInfo struct {
+	Name, Default, Summary string
+}
+
+// Names lists the strategies.
+func Names() []string {
+	names := make([]string, len(table))
+	for i, row := range table {
+		names[i] = row.name
+	}
+	return names
+}
+
+// All describes the strategies, in the order of Names.
+func All() []Info {
+	all := make([]Info, len(table))
+	for i, row := range table {
+		s := &settings{ttl: time.Minute}
+		row.build(s)
+		all[i] = Info{row.name, row.summary, s.declared}
+	}
+	return all
+}
+
+// New builds the named strategy for one app instance, from its settings as
+// they were typed. A fault in a setting is a *SettingError.
+func New(use string, typed map[string]string, ttl time.Duration) (Strategy, error) {
+	for _, row := range table {
+		if row.name != use {
+			continue
+		}
+		s := &settings{typed: typed, ttl: ttl}
+		built := row.build(s)
+		if err := s.check(use); err != nil {
+			return nil, err
+		}
+		return built, nil
+	}
+	return nil, fmt.Errorf("unknown strategy %q; %s", use, suggest.Hint(use, Names()))
+}
+
+// Check returns the error that New would.
+func Check(use string, typed map[string]string, ttl time.Duration) error {
+	_, err := New(use, typed, ttl)
+	return err
+}
