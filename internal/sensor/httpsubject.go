@@ -1,0 +1,123 @@
+package sensor
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// httpSubject describes a request, given the start of its body.
+func httpSubject(req *http.Request, body []byte) Subject {
+	return Subject{
+		Label:  httpLabel(req.Method, req.URL),
+		Verb:   req.Method,
+		Path:   req.URL.Path,
+		Params: append(formParams(req.URL.RawQuery, true), bodyParams(req, body)...),
+	}
+}
+
+// formParams sorts by name, since some clients write a map in random order.
+// Unlike url.ParseQuery, it drops nothing that is badly escaped.
+func formParams(form string, inQuery bool) []Param {
+	var params []Param
+	for pair := range strings.SplitSeq(form, "&") {
+		if pair != "" {
+			name, value, _ := strings.Cut(pair, "=")
+			params = append(params, Param{unescaped(name, url.QueryUnescape), unescaped(value, url.QueryUnescape), inQuery})
+		}
+	}
+	slices.SortStableFunc(params, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
+	return params
+}
+
+func unescaped(text string, unescape func(string) (string, error)) string {
+	if plain, err := unescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+func bodyParams(req *http.Request, body []byte) []Param {
+	switch {
+	case len(body) == 0:
+		return nil
+	case len(body) == maxBody:
+		return []Param{{Value: digestOf(body).String() + strconv.FormatInt(req.ContentLength, 10)}}
+	case json.Valid(body): // whatever its stated type: curl calls JSON a form
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // it is valid
+		return appendJSON(nil, "", value)
+	case strings.HasPrefix(req.Header.Get("Content-Type"), "application/x-www-form-urlencoded"):
+		return formParams(string(body), false)
+	}
+	return []Param{{Value: string(body)}}
+}
+
+// appendJSON adds each leaf, named by its place in the document.
+func appendJSON(params []Param, place string, value any) []Param {
+	place = boundedText(place)
+	before := len(params)
+	switch value := value.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			params = appendJSON(params, place+"."+name, value[name])
+		}
+	case []any:
+		for i, item := range value {
+			params = appendJSON(params, place+"["+strconv.Itoa(i), item)
+		}
+	}
+	if len(params) == before {
+		params = append(params, Param{Name: place, Value: fmt.Sprint(value)})
+	}
+	return params
+}
+
+const (
+	hidden = "…"
+	// tokenLength is the length from which a part of a URL may be a token.
+	tokenLength = 16
+	maxLabel    = 100
+)
+
+// httpLabel shows no query value, and no other part of the URL that could be a
+// token. What it shows stays escaped, so it is safe to print.
+func httpLabel(method string, u *url.URL) string {
+	segments := strings.Split(u.EscapedPath(), "/")
+	for i, segment := range segments {
+		segments[i] = unlessToken(segment)
+	}
+	label := method + " " + strings.Join(segments, "/")
+	separator := "?"
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		if pair == "" || len(label) > maxLabel {
+			continue
+		}
+		label += separator
+		if name, _, named := strings.Cut(pair, "="); named {
+			label += unlessToken(url.QueryEscape(unescaped(name, url.QueryUnescape))) + "="
+		}
+		label, separator = label+hidden, "&"
+	}
+	if len(label) > maxLabel {
+		return strings.ToValidUTF8(label[:maxLabel], "") + hidden
+	}
+	return label
+}
+
+// unlessToken keeps what is short, or is lower-case words.
+func unlessToken(part string) string {
+	words := strings.Trim(part, "abcdefghijklmnopqrstuvwxyz-_.") == ""
+	if strings.ContainsAny(part, ";=") || len(part) >= tokenLength && !words {
+		return hidden
+	}
+	return part
+}

@@ -1,0 +1,152 @@
+package sensor
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/probe"
+)
+
+// Keys is what a run asked its target for.
+type Keys struct {
+	Count  int // the keys are numbered from 0
+	Name   func(key int) string
+	Number func(name string) (key int, scheduled bool)
+	// Paths are the templates sent, each a path and query that may hold {key}.
+	Paths []string
+	// Method is the one sent. If it is set, a call with another, such as a
+	// health check's OPTIONS, does not match by its path.
+	Method string
+	// HasKey says that {key} stands somewhere in the request. Without it all
+	// requests are alike, and count as key 0.
+	HasKey bool
+}
+
+func (k Keys) onlyOne() bool { return k.Count <= 1 || !k.HasKey }
+
+// lookUp takes only a key's own spelling: 007 is not key 7.
+func (k Keys) lookUp(name string) (int, bool) {
+	key, ok := k.Number(name)
+	return key, ok && k.Name(key) == name
+}
+
+// Match gives the calls that began at start or later as probe records, in
+// start order, with times since start. An unfinished call filled nothing, so it
+// counts as failed.
+//
+// A call is matched by the rendered path, or else by holding exactly one
+// scheduled key among its path segments and parameters. Calls for one key that
+// differ only in a request id or the like share a subject.
+func (r Reading) Match(start time.Time, keys Keys) []probe.Call {
+	calls, _ := r.match(start, keys)
+	return calls
+}
+
+// Labels names the subjects that Match gives for the same arguments, by number.
+func (r Reading) Labels(start time.Time, keys Keys) []string {
+	_, labels := r.match(start, keys)
+	return labels
+}
+
+func (r Reading) match(start time.Time, keys Keys) (calls []probe.Call, labels []string) {
+	ties := keys.tieAll(r.Subjects)
+	alike := r.interchangeable(ties)
+	numbers := slices.Repeat([]int{-1}, len(r.Subjects))
+	zero := start.Sub(r.Epoch)
+	for _, call := range r.Calls {
+		if call.Start < zero {
+			continue
+		}
+		number := &numbers[alike[call.Subject]]
+		if *number < 0 {
+			*number = len(labels)
+			labels = append(labels, r.Subjects[call.Subject].Label)
+		}
+		calls = append(calls, probe.Call{
+			Start:   call.Start - zero,
+			End:     call.End - zero,
+			Subject: *number,
+			Key:     ties[call.Subject].key,
+			Match:   ties[call.Subject].match,
+			Failed:  call.Failed || call.Unfinished,
+		})
+	}
+	return calls, labels
+}
+
+// A tie is the key that a subject serves, and how surely.
+type tie struct {
+	key   int
+	match probe.Match
+}
+
+var unmatched = tie{match: probe.Unmatched}
+
+func (k Keys) tieAll(subjects []Subject) []tie {
+	templates := make([]template, len(k.Paths))
+	for i, path := range k.Paths {
+		templates[i] = parseTemplate(path)
+	}
+	ties := make([]tie, len(subjects))
+	forwarded := false
+	for i, s := range subjects {
+		var fits bool
+		if ties[i], fits = k.tieByPath(templates, s); !fits {
+			ties[i] = k.tieByValue(s)
+		}
+		forwarded = forwarded || fits && ties[i].match == probe.Matched
+	}
+	// A target that forwards our own path has shown what its calls for us look
+	// like. One that names no key is then someone else's, such as a health check.
+	for i := range ties {
+		if forwarded && ties[i].match == probe.Assumed {
+			ties[i] = unmatched
+		}
+	}
+	return ties
+}
+
+// tieByPath reports whether a template settles the matter. It also does so for
+// a path of our form with a key that we never sent.
+func (k Keys) tieByPath(templates []template, s Subject) (_ tie, settled bool) {
+	// A cache fills itself with a GET when it is asked for a HEAD.
+	if k.Method != "" && s.Verb != k.Method && (k.Method != "HEAD" || s.Verb != "GET") {
+		return unmatched, false
+	}
+	for _, t := range templates {
+		name, fits := t.keyIn(s)
+		switch {
+		case !fits:
+		case t.hasKey:
+			if key, ok := k.lookUp(name); ok {
+				return tie{key, probe.Matched}, true
+			}
+			// With a slash, it is more likely another route below ours.
+			settled = settled || !strings.Contains(name, "/")
+		case k.onlyOne():
+			return tie{0, probe.Matched}, true
+		}
+	}
+	return unmatched, settled
+}
+
+func (k Keys) tieByValue(s Subject) tie {
+	found := unmatched
+	if k.HasKey {
+		for part := range s.parts() {
+			key, ok := k.lookUp(part.Value)
+			if !ok {
+				continue
+			}
+			if found != unmatched && found.key != key {
+				return unmatched
+			}
+			found = tie{key, probe.Matched}
+		}
+	}
+	if found == unmatched && k.onlyOne() {
+		return tie{0, probe.Assumed}
+	}
+	return found
+}

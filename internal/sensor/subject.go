@@ -1,0 +1,86 @@
+package sensor
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+)
+
+// A Subject is what the origin was asked for. Two subjects are the same when
+// all but their labels are.
+type Subject struct {
+	// Label names the subject in a report. It must hold no secret.
+	Label string
+	// Verb is the part of a call that holds no value: for HTTP, the method.
+	Verb string
+	// Path is unescaped, and empty in a protocol that has none.
+	Path   string
+	Params []Param
+}
+
+// A Param is one value that a call carries. Any of them may be the key.
+type Param struct {
+	Name, Value string
+	InQuery     bool // it is part of a URL
+}
+
+// What a recorder holds of one subject. The rest is held as a digest, which
+// still tells subjects apart but cannot be matched to a key.
+const (
+	maxText       = 1 << 10 // bytes of a path, a name or a value
+	maxParams     = 128
+	maxParamBytes = 8 << 10
+)
+
+type digest [16]byte
+
+func digestOf(data []byte) digest {
+	sum := sha256.Sum256(data)
+	return digest(sum[:len(digest{})])
+}
+
+// String starts with a byte that no key has.
+func (d digest) String() string { return "\x00" + hex.EncodeToString(d[:]) }
+
+func (s Subject) digest() digest {
+	data := appendText(appendText(make([]byte, 0, 256), s.Verb), s.Path)
+	for _, p := range s.Params {
+		data = p.appendTo(data)
+	}
+	return digestOf(data)
+}
+
+func (p Param) appendTo(data []byte) []byte {
+	place := byte('b')
+	if p.InQuery {
+		place = 'q'
+	}
+	return appendText(appendText(append(data, place), p.Name), p.Value)
+}
+
+func appendText(data []byte, text string) []byte {
+	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
+}
+
+// bounded is a copy of limited size that keeps no larger string alive.
+func (s Subject) bounded() Subject {
+	kept := Subject{Label: s.Label, Verb: boundedText(s.Verb), Path: boundedText(s.Path)}
+	size := 0
+	for i, p := range s.Params {
+		p.Name, p.Value = boundedText(p.Name), boundedText(p.Value)
+		if size += len(p.Name) + len(p.Value); i == maxParams || size > maxParamBytes {
+			kept.Params = append(kept.Params, Param{Value: Subject{Params: s.Params[i:]}.digest().String()})
+			break
+		}
+		kept.Params = append(kept.Params, p)
+	}
+	return kept
+}
+
+func boundedText(text string) string {
+	if len(text) > maxText {
+		return digestOf([]byte(text)).String()
+	}
+	return strings.Clone(text)
+}
