@@ -1,0 +1,97 @@
+package testserver
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// NginxConfig describes a caching proxy.
+type NginxConfig struct {
+	Upstream   string // host:port, with or without http://
+	Directives string // further lines for the location, such as "proxy_cache_lock on;"
+}
+
+// An NginxServer is a running nginx.
+type NginxServer struct {
+	Addr string // host:port
+
+	t   testing.TB
+	log string
+}
+
+// Paths are relative to the prefix. Every temporary one is named, since the
+// defaults are for root alone. A background update is a subrequest, which is
+// logged only on demand.
+const nginxConf = `
+daemon off;
+pid nginx.pid;
+error_log stderr warn;
+worker_processes 1;
+worker_rlimit_nofile 16384;
+events { worker_connections 16384; }
+http {
+	client_body_temp_path body;
+	proxy_temp_path proxy;
+	fastcgi_temp_path fastcgi;
+	scgi_temp_path scgi;
+	uwsgi_temp_path uwsgi;
+	proxy_cache_path cache keys_zone=cache:16m;
+
+	log_format upstream '$upstream_addr';
+	access_log access.log upstream;
+	log_subrequest on;
+	keepalive_requests 1000000;
+
+	server {
+		listen %s backlog=16384;
+		location / {
+			proxy_pass http://%s;
+			proxy_cache cache;
+			%s
+		}
+	}
+}
+`
+
+// Nginx starts nginx with proxy_cache in front of an upstream, until the test ends.
+func Nginx(t testing.TB, config NginxConfig) *NginxServer {
+	t.Helper()
+	program := Require(t, "nginx", "nginx-light")
+	dir, addr := Dir(t), FreeAddr(t)
+	conf := filepath.Join(dir, "nginx.conf")
+	text := fmt.Appendf(nil, nginxConf, addr, strings.TrimPrefix(config.Upstream, "http://"), config.Directives)
+	if err := os.WriteFile(conf, text, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	Start(t, exec.Command(program, "-p", dir, "-c", conf, "-e", "stderr"), addr)
+	return &NginxServer{Addr: addr, t: t, log: filepath.Join(dir, "access.log")}
+}
+
+// UpstreamCalls counts the calls in nginx's own access log. A line is written
+// just after its reply, so this waits for the log to stop growing. It does not
+// wait for calls in flight.
+func (n *NginxServer) UpstreamCalls() int {
+	n.t.Helper()
+	var log []byte
+	for size := -1; size != len(log); {
+		size = len(log)
+		time.Sleep(100 * time.Millisecond)
+		var err error
+		if log, err = os.ReadFile(n.log); err != nil {
+			n.t.Fatal(err)
+		}
+	}
+	calls := 0
+	// A line is "-" for a hit, or the addresses tried, set apart by "," or ":".
+	for field := range strings.FieldsSeq(string(log)) {
+		if field != "-" && field != ":" {
+			calls++
+		}
+	}
+	return calls
+}
