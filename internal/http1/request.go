@@ -1,0 +1,186 @@
+package http1
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+const placeholder = "{key}"
+
+// A Header is one header line.
+type Header struct{ Name, Value string }
+
+// A Request is what to send. Its target, header values and body may hold {key}.
+type Request struct {
+	Method  string // GET if empty
+	Target  string // path and query, sent exactly as typed; / if empty
+	Host    string // a Host header replaces it
+	Headers []Header
+	Body    string
+}
+
+func (r Request) header(name string) (value string, given bool) {
+	for _, h := range r.Headers {
+		if strings.EqualFold(h.Name, name) {
+			value, given = h.Value, true
+		}
+	}
+	return value, given
+}
+
+// A Template is a serialised request with holes for the key. It is safe for
+// concurrent use.
+type Template struct {
+	// When the body holds the key, head stops where its length goes.
+	// Otherwise head is the whole request, and body is empty.
+	head, body text
+	isHead     bool
+}
+
+// text is fixed pieces with a key between each two.
+type text struct {
+	holes []hole
+	tail  string
+	size  int // of the fixed pieces
+}
+
+type hole struct {
+	before string
+	escape escaper
+}
+
+// add appends s. Each {key} in it becomes a hole, unless escape is nil.
+func (t *text) add(s string, escape escaper) {
+	for escape != nil {
+		before, after, found := strings.Cut(s, placeholder)
+		if !found {
+			break
+		}
+		t.holes = append(t.holes, hole{t.tail + before, escape})
+		t.size += len(before)
+		t.tail, s = "", after
+	}
+	t.tail += s
+	t.size += len(s)
+}
+
+func (t *text) appendTo(dst []byte, key string) []byte {
+	for _, h := range t.holes {
+		dst = h.escape(append(dst, h.before...), key)
+	}
+	return append(dst, t.tail...)
+}
+
+// Compile serialises r. Its errors never quote a header's value.
+func Compile(r Request) (*Template, error) {
+	method := cmp.Or(r.Method, "GET")
+	if !isToken(method) {
+		return nil, fmt.Errorf("the method %q is not valid; use one word, such as GET or POST", method)
+	}
+	target, err := requestTarget(r.Target)
+	if err != nil {
+		return nil, err
+	}
+	headers, err := r.allHeaders()
+	if err != nil {
+		return nil, err
+	}
+
+	t := &Template{isHead: method == "HEAD"}
+	t.head.add(method+" ", nil)
+	t.head.add(target, escapeURL)
+	t.head.add(" HTTP/1.1\r\n", nil)
+	for _, h := range headers {
+		t.head.add(h.Name+": "+h.Value+"\r\n", escapeHeader)
+	}
+	switch {
+	case strings.Contains(r.Body, placeholder):
+		contentType, _ := r.header("Content-Type")
+		t.head.add("Content-Length: ", nil)
+		t.body.add(r.Body, bodyEscaper(contentType, r.Body))
+	case r.Body != "" || method == "POST" || method == "PUT" || method == "PATCH":
+		t.head.add("Content-Length: "+strconv.Itoa(len(r.Body))+"\r\n\r\n"+r.Body, nil)
+	default:
+		t.head.add("\r\n", nil)
+	}
+	return t, nil
+}
+
+// allHeaders is the header lines to send, all but Content-Length.
+func (r Request) allHeaders() ([]Header, error) {
+	host, given := r.header("Host")
+	if !given {
+		host = r.Host
+	}
+	all := []Header{{"Host", host}}
+	for _, h := range []Header{{"User-Agent", "stampede"}, {"Accept", "*/*"}} {
+		if _, given := r.header(h.Name); !given {
+			all = append(all, h)
+		}
+	}
+	for i, h := range r.Headers {
+		switch {
+		case !isToken(h.Name):
+			// Not quoted: a forgotten colon leaves the value in the name.
+			return nil, fmt.Errorf("header %d has a name that is empty or holds a space, line break or separator; write it as Name: value", i+1)
+		case strings.EqualFold(h.Name, "Transfer-Encoding"):
+			return nil, errors.New("header Transfer-Encoding cannot be set, since a body is sent with its Content-Length; remove it")
+		case !strings.EqualFold(h.Name, "Host") && !strings.EqualFold(h.Name, "Content-Length"):
+			all = append(all, h)
+		}
+	}
+	for _, h := range all {
+		if strings.ContainsFunc(h.Value, func(c rune) bool { return isControl(c) && c != '\t' }) {
+			return nil, fmt.Errorf("header %s has a line break or control character in its value; remove it", h.Name)
+		}
+	}
+	return all, nil
+}
+
+// requestTarget is a typed path and query as they go in the request line.
+func requestTarget(typed string) (string, error) {
+	typed, _, _ = strings.Cut(typed, "#")
+	switch {
+	case strings.ContainsFunc(typed, func(c rune) bool { return c == ' ' || isControl(c) }):
+		return "", errors.New("the path or query holds a space or control character; write a space as %20")
+	case typed == "" || typed[0] == '?':
+		return "/" + typed, nil
+	case typed[0] != '/' && typed != "*":
+		return "", errors.New("the path does not start with a slash; write it like /items/{key}")
+	}
+	return typed, nil
+}
+
+// Append adds the request for a key to dst. It allocates only to grow dst.
+func (t *Template) Append(dst []byte, key string) []byte {
+	dst = t.head.appendTo(dst, key)
+	if len(t.body.holes) == 0 {
+		return dst
+	}
+	// The space past dst's end serves to measure the escaped key.
+	end := len(dst)
+	dst = t.body.holes[0].escape(dst, key)
+	length := t.body.size + len(t.body.holes)*(len(dst)-end)
+	dst = strconv.AppendInt(dst[:end], int64(length), 10)
+	return t.body.appendTo(append(dst, "\r\n\r\n"...), key)
+}
+
+// HasKey reports whether the key shows anywhere in the request.
+func (t *Template) HasKey() bool { return len(t.head.holes)+len(t.body.holes) > 0 }
+
+// IsHead reports whether the method is HEAD, whose reply has no body.
+func (t *Template) IsHead() bool { return t.isHead }
+
+// Size is about the request's length in bytes, keys aside.
+func (t *Template) Size() int { return t.head.size + t.body.size }
+
+func isControl(c rune) bool { return c < ' ' || c == 0x7f }
+
+func isToken(s string) bool {
+	return s != "" && !strings.ContainsFunc(s, func(c rune) bool {
+		return c <= ' ' || c >= 0x7f || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, c)
+	})
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package httpload
+
+func newAlarm() alarm { return plainAlarm{} }

@@ -1,0 +1,64 @@
+// Package httpload sends a schedule to an HTTP target, open loop: a request
+// leaves when it is due, whatever became of those before it.
+//
+// The pacer decides what is sent when, and keeps the books. A driver owns the
+// sockets and the way of waiting on them. They meet in driver.go.
+package httpload
+
+import (
+	"crypto/tls"
+	"time"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/traffic"
+)
+
+// DefaultMaxSpare is the cap on spare connections when Config sets none.
+const DefaultMaxSpare = 2000
+
+// Config is one run against one target.
+type Config struct {
+	Target http1.Target
+	TLS    *tls.Config // nil: system roots, and SNI from the target
+
+	Templates []*http1.Template // one for each stream of the schedule
+	// KeyName is called by the pacer, so it must be quick. Nil names a key by
+	// its number.
+	KeyName func(key int) string
+
+	Schedule traffic.Schedule
+	Plan     traffic.Plan
+
+	// Timeout bounds each attempt. The first attempt's runs from the
+	// scheduled time.
+	Timeout time.Duration
+	// Retries is the most further attempts, each made Backoff after a
+	// timeout, a broken connection, or a status of 408, 429 or 5xx.
+	Retries int
+	Backoff time.Duration
+
+	// ExpectedWait is about T. The arrivals of that long, and a margin, find
+	// connections already open.
+	ExpectedWait time.Duration
+	// MaxSpare caps those connections; 0 is DefaultMaxSpare. A scheduled
+	// burst gets all that it needs regardless.
+	MaxSpare int
+
+	// Record gets complete records in schedule order, from one goroutine.
+	Record func(probe.Request)
+}
+
+// A Summary is what the records do not say.
+type Summary struct {
+	// Statuses counts complete replies, those to retries included.
+	Statuses map[int]int64
+	// Failures counts each Failed or TimedOut request once, by its last
+	// cause, such as "connection refused", "timeout" or "status 503".
+	Failures map[string]int64
+	// Shortages counts the attempts that the generator could not make, by
+	// what it lacked: "descriptors", "ports", "memory" or "CPU".
+	Shortages map[string]int64
+	// Connections is how many were opened, spares included.
+	Connections int64
+}

@@ -1,0 +1,106 @@
+package httpload
+
+import (
+	"maps"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+	"github.com/stampede/stampede/probe"
+)
+
+type stage uint8
+
+const (
+	backingOff stage = iota // between attempts
+	waiting                 // for a link
+	inFlight
+	ended
+)
+
+// An entry is a request from its arrival until it is recorded.
+type entry struct {
+	record   probe.Request
+	stage    stage
+	deadline time.Duration // of this attempt, or of the backoff
+	slot     *slot         // while inFlight
+	last     failure       // of the attempt before this
+}
+
+// A failure is how an attempt went wrong through the target's fault.
+type failure struct {
+	outcome probe.Outcome
+	status  int    // of the reply, if there was one
+	cause   string // if there was none
+}
+
+func (f failure) worthRetrying() bool {
+	return f.status == 0 || f.status == 408 || f.status == 429 || f.status >= 500
+}
+
+// An attempt names one try at a request. Queues hold these, and skip the ones
+// that are over when they reach the front.
+type attempt struct {
+	ticket uint64
+	retry  uint16
+}
+
+// The ledger keeps requests in schedule order, and counts what became of them.
+// The pacer's lock guards all but the atomics.
+type ledger struct {
+	entries queue.FIFO[entry]
+	unended int
+
+	statuses  map[int]int64
+	failures  map[failure]int64
+	shortages map[string]int64
+
+	sent, failed atomic.Int64
+}
+
+// current returns the entry that a is an attempt at, or nil if a is over.
+func (l *ledger) current(a attempt) *entry {
+	if !l.entries.Holds(a.ticket) {
+		return nil
+	}
+	e := l.entries.At(a.ticket)
+	if e.stage == ended || e.record.Retries != a.retry {
+		return nil
+	}
+	return e
+}
+
+func (l *ledger) end(e *entry, at time.Duration, outcome probe.Outcome) {
+	e.stage, e.record.End, e.record.Outcome = ended, max(at, e.record.At), outcome
+	l.unended--
+}
+
+func (l *ledger) fail(e *entry, at time.Duration, f failure) {
+	l.end(e, at, f.outcome)
+	l.failures[f]++
+	l.failed.Add(1)
+}
+
+// lack ends a request whose attempt the generator could not make. If an
+// earlier attempt failed, that stands: a shortage must not clear the target.
+func (l *ledger) lack(e *entry, at time.Duration, what string) {
+	l.shortages[what]++
+	if e.record.Retries == 0 {
+		l.end(e, at, probe.Dropped)
+		return
+	}
+	e.record.Retries--
+	l.fail(e, at, e.last)
+}
+
+func (l *ledger) summary() Summary {
+	s := Summary{Statuses: maps.Clone(l.statuses), Shortages: maps.Clone(l.shortages), Failures: map[string]int64{}}
+	for f, count := range l.failures {
+		if f.status != 0 {
+			f.cause = "status " + strconv.Itoa(f.status)
+		}
+		s.Failures[f.cause] += count
+	}
+	return s
+}

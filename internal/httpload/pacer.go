@@ -1,0 +1,276 @@
+package httpload
+
+import (
+	"math"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/traffic"
+)
+
+const (
+	// tick is the longest that the pacer sleeps. That often it looks ahead,
+	// and sees whether the run was stopped.
+	tick = 10 * time.Millisecond
+	// sendsPerStep bounds how long a burst keeps replies from the lock.
+	sendsPerStep = 64
+)
+
+// The pacer sends each arrival when it is due, and follows it to its end. It
+// never waits: its owner calls step, and a driver reports events.
+type pacer struct {
+	cfg   Config
+	clock func() time.Time
+
+	mu       sync.Mutex // guards all below
+	start    time.Time
+	stopped  bool
+	cursor   *traffic.Cursor
+	next     traffic.Arrival
+	more     bool // next is valid
+	arrived  uint64
+	forecast *forecast
+	nextTend time.Duration
+	ledger   ledger
+	pool     pool
+
+	// First attempts fall due in schedule order, so the ledger is their queue
+	// of deadlines, and watched is the first ticket that may still have one.
+	watched uint64
+	// retries holds the end of each backoff, then that attempt's deadline.
+	retries queue.Timed[attempt]
+	waiters queue.FIFO[attempt]
+	waiting int // the waiters that are not over
+}
+
+func newPacer(cfg Config, connectTime time.Duration, descriptors int) *pacer {
+	cfg.Retries = min(cfg.Retries, math.MaxUint16)
+	if cfg.KeyName == nil {
+		cfg.KeyName = strconv.Itoa
+	}
+	p := &pacer{
+		cfg:    cfg,
+		clock:  time.Now,
+		cursor: cfg.Schedule.Open(),
+		ledger: ledger{statuses: map[int]int64{}, failures: map[failure]int64{}, shortages: map[string]int64{}},
+		pool:   newPool(connectTime, descriptors),
+	}
+	p.forecast = newForecast(cfg, connectTime/time.Duration(p.pool.parallel), descriptors)
+	p.next, p.more = p.cursor.Next()
+	return p
+}
+
+// warm opens connections before the run, and reports how far it has got.
+func (p *pacer) warm() (open int, settled bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tend(0)
+	return len(p.pool.open), p.pool.dialing == 0
+}
+
+func (p *pacer) begin(start time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.start, p.nextTend = start, p.clock().Sub(start)
+}
+
+func (p *pacer) now() time.Duration { return p.clock().Sub(p.start) }
+
+// step does what is due. It returns when to call it next, or false once every
+// request has ended.
+func (p *pacer) step() (next time.Duration, more bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := p.now()
+	for i := 0; i < sendsPerStep && p.more && p.next.At <= now; i++ {
+		p.arrive(p.next, now)
+		p.next, p.more = p.cursor.Next()
+	}
+	next = min(p.expireFirstAttempts(now), p.advanceRetries(now))
+	if now >= p.nextTend {
+		p.tend(now)
+		p.nextTend = now + tick
+	}
+	next = min(next, p.nextTend)
+	if p.more {
+		next = min(next, p.next.At)
+	}
+	if p.cfg.Retries > 0 && p.ledger.unended > 0 {
+		// An attempt may fail while the pacer sleeps.
+		next = min(next, now+max(p.cfg.Backoff, time.Millisecond))
+	}
+	return next, p.more || p.ledger.unended > 0
+}
+
+func (p *pacer) arrive(a traffic.Arrival, now time.Duration) {
+	ticket := p.ledger.entries.Push(entry{record: probe.Request{At: a.At, Key: a.Key, Stream: int32(a.Stream)}})
+	p.arrived++
+	p.ledger.unended++
+	p.forecast.arrived(a.At)
+	p.try(attempt{ticket: ticket}, a.At, now)
+}
+
+// try makes an attempt that fell due at the time given.
+func (p *pacer) try(a attempt, due, now time.Duration) {
+	e := p.ledger.entries.At(a.ticket)
+	if e.deadline = due + p.cfg.Timeout; e.deadline <= now {
+		p.ledger.lack(e, now, "CPU")
+		return
+	}
+	for s := p.pool.takeIdle(); s != nil; s = p.pool.takeIdle() {
+		if p.send(s, a, e) {
+			return
+		}
+		p.pool.lostIdle(s, p.clock())
+	}
+	if p.waiting >= p.pool.dialing && !p.pool.dial() {
+		p.ledger.lack(e, now, "descriptors")
+		return
+	}
+	e.stage = waiting
+	p.waiters.Push(a)
+	p.waiting++
+}
+
+func (p *pacer) send(s *slot, a attempt, e *entry) bool {
+	template, key := p.cfg.Templates[e.record.Stream], ""
+	if template.HasKey() {
+		key = p.cfg.KeyName(e.record.Key)
+	}
+	now := p.now()
+	if !s.link.send(template, key) {
+		return false
+	}
+	if e.stage == waiting {
+		p.waiting--
+	}
+	e.stage, e.slot = inFlight, s
+	p.pool.occupy(s, a)
+	if a.retry == 0 {
+		e.record.Sent, e.record.Lag = true, now-e.record.At
+		p.ledger.sent.Add(1)
+	}
+	return true
+}
+
+// firstWaiter returns the attempt that has waited longest for a link, or nil.
+func (p *pacer) firstWaiter() (attempt, *entry) {
+	for p.waiters.Len() > 0 {
+		a := *p.waiters.Front()
+		if e := p.ledger.current(a); e != nil && e.stage == waiting {
+			return a, e
+		}
+		p.waiters.Pop()
+	}
+	return attempt{}, nil
+}
+
+// release ends an attempt's claim on a link. One that still carries the
+// request is closed, since its reply could yet come.
+func (p *pacer) release(e *entry) {
+	if e.stage == waiting {
+		p.waiting--
+	}
+	if e.slot != nil {
+		p.pool.discard(e.slot)
+	}
+	e.stage, e.slot = backingOff, nil
+}
+
+// fail ends an attempt, and the request too unless it may be retried.
+func (p *pacer) fail(a attempt, e *entry, at time.Duration, f failure) {
+	p.release(e)
+	if int(a.retry) >= p.cfg.Retries || !f.worthRetrying() {
+		p.ledger.fail(e, at, f)
+		return
+	}
+	e.last, e.deadline = f, at+p.cfg.Backoff
+	p.retries.Push(e.deadline, a)
+}
+
+func (p *pacer) timeOut(a attempt, e *entry) {
+	cause := "timeout"
+	if e.stage == waiting {
+		cause = "timeout while connecting"
+	}
+	p.fail(a, e, e.deadline, failure{outcome: probe.TimedOut, cause: cause})
+}
+
+// expireFirstAttempts returns the next deadline.
+func (p *pacer) expireFirstAttempts(now time.Duration) time.Duration {
+	for ; p.watched < p.arrived; p.watched++ {
+		a := attempt{ticket: p.watched}
+		if e := p.ledger.current(a); e != nil && e.stage != backingOff {
+			if e.deadline > now {
+				return e.deadline
+			}
+			p.timeOut(a, e)
+		}
+	}
+	return queue.Never
+}
+
+// advanceRetries returns when a retry next needs attention.
+func (p *pacer) advanceRetries(now time.Duration) time.Duration {
+	for p.retries.NextAt() <= now {
+		due, a := p.retries.Pop()
+		switch e := p.ledger.current(a); {
+		case e == nil:
+		case e.stage != backingOff:
+			p.timeOut(a, e)
+		case due == e.deadline: // else it is the deadline of an attempt that failed sooner
+			e.record.Retries++
+			a.retry++
+			p.retries.Push(due+p.cfg.Timeout, a)
+			p.try(a, due, now)
+		}
+	}
+	return p.retries.NextAt()
+}
+
+// tend fits the pool to what is coming.
+func (p *pacer) tend(now time.Duration) {
+	p.pool.wanted = p.forecast.connections(max(now, 0), p.pool.busy+p.waiting)
+	p.firstWaiter() // sheds the waiters that timed out
+	p.replenish()
+}
+
+func (p *pacer) replenish() {
+	if !p.stopped {
+		p.pool.replenish(p.waiting, p.clock)
+	}
+}
+
+// takeRecords fills batch with the oldest records, as far as they are complete.
+func (p *pacer) takeRecords(batch []probe.Request) []probe.Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	entries := &p.ledger.entries
+	for len(batch) < cap(batch) && entries.Len() > 0 && entries.Front().stage == ended {
+		batch = append(batch, entries.Pop().record)
+	}
+	return batch
+}
+
+// stop drops whatever has not ended, and closes every link.
+func (p *pacer) stop() Summary {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped = true
+	now := p.now()
+	for ticket := p.arrived - uint64(p.ledger.entries.Len()); ticket < p.arrived; ticket++ {
+		if e := p.ledger.entries.At(ticket); e.stage != ended {
+			p.release(e)
+			p.ledger.end(e, now, probe.Dropped)
+		}
+	}
+	for s := range p.pool.open {
+		p.pool.discard(s)
+	}
+	summary := p.ledger.summary()
+	summary.Connections = p.pool.everOpened
+	return summary
+}

@@ -1,0 +1,118 @@
+package httpload
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/probe"
+)
+
+const (
+	// shortestSleep batches wake-ups, which cost more than the requests.
+	shortestSleep = 100 * time.Microsecond
+	// patience is how long Prepare waits for one more connection to open.
+	patience = 2 * time.Second
+)
+
+// A Sender is a run that is ready to start. It runs once.
+type Sender struct {
+	pacer   *pacer
+	alarm   alarm
+	record  func(probe.Request)
+	closing sync.Once
+}
+
+// Prepare does what Check does, then opens the connections that the start of
+// the schedule needs. It sends no request. The caller must Close the Sender.
+func Prepare(ctx context.Context, cfg Config) (*Sender, error) {
+	r, err := check(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	p := newPacer(cfg, r.connectTime, descriptorLimit()-reservedDescriptors)
+	p.pool.driver = newPortable(r, cfg, p)
+	s := &Sender{pacer: p, alarm: newAlarm(), record: cfg.Record}
+
+	// Connections that will not open are no reason to refuse the run: how the
+	// target copes with them is part of the result.
+	most, grew := 0, time.Now()
+	for ctx.Err() == nil {
+		open, settled := p.warm()
+		if open > most {
+			most, grew = open, time.Now()
+		}
+		if settled || time.Since(grew) > patience+r.connectTime {
+			return s, nil
+		}
+		time.Sleep(time.Millisecond)
+	}
+	s.Close()
+	return nil, ctx.Err()
+}
+
+// Run sends the schedule, whose time 0 is start, and returns when every request
+// has ended and been recorded. If ctx ends first, requests in flight are
+// recorded as Dropped, and later arrivals not at all.
+func (s *Sender) Run(ctx context.Context, start time.Time) Summary {
+	// A start read from a calendar has no monotonic reading; this gives it one.
+	now := time.Now()
+	start = now.Add(start.Sub(now))
+	s.pacer.begin(start)
+
+	ended := make(chan struct{})
+	var recorder sync.WaitGroup
+	recorder.Go(func() { s.recordUntil(ended) })
+	for ctx.Err() == nil {
+		woke := time.Since(start)
+		next, more := s.pacer.step()
+		if !more {
+			break
+		}
+		if next > woke {
+			s.alarm.sleep(max(next, woke+shortestSleep) - time.Since(start))
+		}
+	}
+	summary := s.pacer.stop()
+	close(ended)
+	recorder.Wait()
+	return summary
+}
+
+// recordUntil hands over records outside the pacer's lock, so that a slow
+// Record delays no request.
+func (s *Sender) recordUntil(ended <-chan struct{}) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	batch := make([]probe.Request, 0, 256)
+	for last := false; !last; {
+		select {
+		case <-ticker.C:
+		case <-ended:
+			last = true
+		}
+		for full := true; full; runtime.Gosched() {
+			batch = s.pacer.takeRecords(batch[:0])
+			for _, r := range batch {
+				s.record(r)
+			}
+			full = len(batch) == cap(batch)
+		}
+	}
+}
+
+// Progress is the requests sent so far, and those that failed or timed out.
+// It is safe from any goroutine.
+func (s *Sender) Progress() (sent, failed int64) {
+	return s.pacer.ledger.sent.Load(), s.pacer.ledger.failed.Load()
+}
+
+// Close releases the connections. Call it after Run returns, or instead of Run.
+func (s *Sender) Close() {
+	s.closing.Do(func() {
+		s.pacer.stop()
+		s.pacer.pool.driver.stop()
+		s.alarm.close()
+	})
+}

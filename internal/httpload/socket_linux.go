@@ -1,0 +1,54 @@
+package httpload
+
+import (
+	"errors"
+	"net"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A socket makes the system calls that must not wait. Its callbacks are bound
+// once and pass their values through fields, since a closure would allocate.
+type socket struct {
+	raw syscall.RawConn
+
+	write   func(fd uintptr)
+	data    []byte
+	written int
+	err     error
+
+	poll   func(fd uintptr)
+	polled [1]unix.PollFd
+}
+
+func (s *socket) init(conn *net.TCPConn) (err error) {
+	s.write = func(fd uintptr) { s.written, s.err = unix.Write(int(fd), s.data) }
+	s.poll = func(fd uintptr) {
+		s.polled[0] = unix.PollFd{Fd: int32(fd), Events: unix.POLLRDHUP}
+		_, _ = unix.Poll(s.polled[:], 0)
+	}
+	s.raw, err = conn.SyscallConn()
+	return err
+}
+
+// writeNow writes as much as the kernel takes at once.
+func (s *socket) writeNow(data []byte) (int, error) {
+	s.data = data
+	err := s.raw.Control(s.write)
+	s.data = nil
+	switch {
+	case err != nil:
+		return 0, err
+	case s.err == nil:
+		return s.written, nil
+	case errors.Is(s.err, unix.EAGAIN) || errors.Is(s.err, unix.EINTR):
+		return 0, nil
+	}
+	return 0, s.err
+}
+
+// peerClosed asks the kernel, which knows before the reader has had its turn.
+func (s *socket) peerClosed() bool {
+	return s.raw.Control(s.poll) != nil || s.polled[0].Revents != 0
+}
