@@ -15,7 +15,7 @@ import (
 // A SettingError is a setting that is unknown or has a bad value.
 type SettingError struct {
 	Setting string
-	Err     error // does not repeat the name, unless it is unknown
+	Err     error
 }
 
 func (e *SettingError) Error() string { return e.Setting + ": " + e.Err.Error() }
@@ -94,11 +94,7 @@ func parseDuration(text string) (time.Duration, error) {
 	if text == "none" {
 		return 0, nil
 	}
-	d, err := units.ParseDuration(text)
-	if err == nil && d < 0 {
-		err = fmt.Errorf("%s is negative; use 0s or more", text)
-	}
-	return d, err
+	return units.ParseDuration(text)
 }
 
 // check returns the first setting that was never declared, or else the first

@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+	"github.com/stampede/stampede/internal/stack"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+	"github.com/stampede/stampede/traffic"
+)
+
+// clients plays everyone who sends requests. A client needs no task of its
+// own: the timeout and the backoff are constants, so what it waits for falls
+// due in the order in which it was queued.
+type clients struct {
+	settings  scenario.Client
+	scheduler *scheduler
+	stack     *stack.Stack
+	journal   *journal
+
+	cursor   *traffic.Cursor
+	arrival  traffic.Arrival // the next; at queue.Never after the last
+	timeouts queue.FIFO[timeout]
+	retries  queue.FIFO[retry]
+}
+
+// An attempt is one try at a request, on the task that serves it.
+type attempt struct {
+	stack.Attempt
+	request uint64 // its ticket in the journal
+	awaited bool   // its client is still there
+	timeout uint64 // its ticket in clients.timeouts, while awaited
+}
+
+type timeout struct {
+	at      time.Duration
+	attempt *attempt // nil once it has been answered
+}
+
+type retry struct {
+	at      time.Duration
+	request uint64
+}
+
+func (c *clients) readArrival() {
+	var more bool
+	if c.arrival, more = c.cursor.Next(); !more {
+		c.arrival.At = queue.Never
+	}
+}
+
+func (c *clients) nextTimeout() time.Duration {
+	if c.timeouts.Len() == 0 {
+		return queue.Never
+	}
+	return c.timeouts.Front().at
+}
+
+func (c *clients) nextRetry() time.Duration {
+	if c.retries.Len() == 0 {
+		return queue.Never
+	}
+	return c.retries.Front().at
+}
+
+// sendArrival sends the next arrival's first attempt, on the running task.
+func (c *clients) sendArrival(t *task) {
+	a := c.arrival
+	c.readArrival()
+	c.scheduler.now = a.At
+	c.send(t, c.journal.requestStarted(probe.Request{At: a.At, Key: a.Key, Stream: int32(a.Stream), Sent: true}))
+}
+
+// sendRetry sends the next retry, on the running task.
+func (c *clients) sendRetry(t *task) {
+	due := c.retries.Pop()
+	c.scheduler.now = due.at
+	c.journal.request(due.request).Retries++
+	c.send(t, due.request)
+}
+
+func (c *clients) send(t *task, request uint64) {
+	a := &t.attempt
+	a.request, a.awaited = request, true
+	a.timeout = c.timeouts.Push(timeout{c.scheduler.now + c.settings.Timeout, a})
+	_, err := c.stack.Serve(t, c.journal.request(request).Key, &a.Attempt)
+	switch {
+	case !a.awaited:
+	case err != nil:
+		c.settle(a, probe.Failed)
+	default:
+		c.settle(a, probe.OK)
+	}
+}
+
+// timeOut makes the client whose timeout is next give up on its attempt.
+func (c *clients) timeOut() {
+	due := *c.timeouts.Front()
+	c.scheduler.now = due.at
+	due.attempt.Abandon()
+	c.settle(due.attempt, probe.TimedOut)
+}
+
+// settle ends the request with its attempt's outcome, or plans a retry.
+func (c *clients) settle(a *attempt, outcome probe.Outcome) {
+	a.awaited = false
+	c.timeouts.At(a.timeout).attempt = nil
+	for c.timeouts.Len() > 0 && c.timeouts.Front().attempt == nil {
+		c.timeouts.Pop()
+	}
+
+	r := c.journal.request(a.request)
+	r.Blocked = r.Blocked || a.Blocked()
+	r.Called = r.Called || a.Called()
+	if outcome != probe.OK && outcome != probe.Dropped && int(r.Retries) < c.settings.Retries {
+		c.retries.Push(retry{c.scheduler.now + c.settings.Backoff, a.request})
+		return
+	}
+	c.journal.requestEnded(a.request, c.scheduler.now, outcome)
+}
+
+// leave drops every attempt that is still awaited.
+func (c *clients) leave() {
+	for c.timeouts.Len() > 0 {
+		c.settle(c.timeouts.Front().attempt, probe.Dropped)
+	}
+}

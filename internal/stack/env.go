@@ -1,0 +1,99 @@
+package stack
+
+import (
+	"errors"
+	"time"
+
+	"github.com/stampede/stampede/internal/strategy"
+	"github.com/stampede/stampede/probe"
+)
+
+// env implements strategy.Env for one attempt or background task. Only that
+// task writes to it.
+type env struct {
+	stack      *Stack
+	task       Task
+	background bool
+
+	blocked, called bool
+	// A crashed task still returns through its strategy, which frees what it
+	// held in the process. It can no longer reach the cache or the origin.
+	crashed bool
+}
+
+func (e *env) Now() time.Duration { return e.task.Now() }
+
+func (e *env) Rand() float64 { return e.stack.strategyRandom.Float64() }
+
+func (e *env) Sleep(d time.Duration) error {
+	if e.crashed {
+		return ErrCrashed
+	}
+	e.blocked = true
+	return sleepUntil(e.task, e.Now()+d)
+}
+
+// reachCache spends the time of one cache operation, which then takes effect.
+func (e *env) reachCache() error {
+	if e.crashed {
+		return ErrCrashed
+	}
+	e.stack.meter.cacheOps.Add(1)
+	if latency := e.stack.scenario.Cache.Latency; latency > 0 {
+		return sleepUntil(e.task, e.Now()+latency)
+	}
+	return nil
+}
+
+func (e *env) Get(key int) (strategy.Entry, bool, error) {
+	if err := e.reachCache(); err != nil {
+		return strategy.Entry{}, false, err
+	}
+	return e.stack.store.Get(key, e.Now())
+}
+
+func (e *env) Set(key int, entry strategy.Entry, keep time.Duration) error {
+	if err := e.reachCache(); err != nil {
+		return err
+	}
+	st, now := e.stack, e.Now()
+	if e.background && now < st.scenario.Duration {
+		st.meter.refreshed(key, entry)
+	}
+	if err := st.store.Set(key, entry, now, now+keep); err != nil {
+		return err
+	}
+	st.warm[key].Store(true)
+	return nil
+}
+
+func (e *env) Load(key int) (strategy.Entry, error) {
+	if e.crashed {
+		return strategy.Entry{}, ErrCrashed
+	}
+	e.blocked, e.called = true, true
+	st, start := e.stack, e.Now()
+	ticket := st.recorder.CallStarted(probe.Call{
+		Start: start, Subject: key, Key: key, Match: probe.Matched, Cold: !st.warm[key].Load(),
+	})
+	err := st.origin.Call(e.task)
+	end := e.Now()
+	st.recorder.CallEnded(ticket, end, err != nil)
+	if err != nil {
+		e.crashed = errors.Is(err, ErrCrashed)
+		return strategy.Entry{}, err
+	}
+	return strategy.Entry{Loaded: end, Took: end - start}, nil
+}
+
+func (e *env) NewSignal() strategy.Signal { return &signal{} }
+
+func (e *env) Wait(s strategy.Signal, timeout time.Duration) error {
+	e.blocked = true
+	return s.(*signal).wait(e.task, deadline(e.task, timeout))
+}
+
+func (e *env) Go(run func(strategy.Env)) {
+	st := e.stack // e is reused once its attempt ends
+	e.task.Go(func(t Task) { run(&env{stack: st, task: t, background: true}) })
+}

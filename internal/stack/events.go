@@ -1,0 +1,129 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+	"github.com/stampede/stampede/internal/store"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// effects gives what each kind of event does.
+var effects = map[string]func(st *Stack, e event, now time.Duration) error{
+	"expire":       (*Stack).expire,
+	"delete":       (*Stack).delete,
+	"restart-node": (*Stack).restartNode,
+	"add-node":     (*Stack).addNode,
+	"hang-origin":  func(st *Stack, e event, _ time.Duration) error { st.origin.Hang(e.until()); return nil },
+	"fail-origin":  func(st *Stack, e event, _ time.Duration) error { st.origin.Fail(e.until()); return nil },
+	"crash-leader": func(st *Stack, _ event, _ time.Duration) error { st.origin.CrashLeader(); return nil },
+}
+
+type event struct {
+	scenario.Event
+	key int // or probe.AllKeys
+}
+
+func (e event) until() time.Duration {
+	if e.For == 0 {
+		return queue.Never
+	}
+	return e.At + e.For
+}
+
+func (st *Stack) planEvents() error {
+	for i, given := range st.scenario.Events {
+		if effects[given.Do] == nil {
+			return fmt.Errorf("events.%d: a simulated stack cannot %q", i, given.Do)
+		}
+		e := event{given, probe.AllKeys}
+		if given.Key != "" {
+			var known bool
+			if e.key, known = st.scenario.KeyNumber(given.Key); !known {
+				return fmt.Errorf("events.%d: the scenario has no key %q", i, given.Key)
+			}
+		}
+		st.events = append(st.events, e)
+	}
+	slices.SortStableFunc(st.events, func(a, b event) int { return cmp.Compare(a.At, b.At) })
+	return nil
+}
+
+// RunEvents makes each of the scenario's events happen on time, and returns
+// after the last. Run it once, on a task of its own.
+func (st *Stack) RunEvents(t Task) error {
+	for _, e := range st.events {
+		if err := sleepUntil(t, e.At); err != nil {
+			return err
+		}
+		if err := effects[e.Do](st, e, t.Now()); err != nil {
+			return fmt.Errorf("%s at %v: %w", e.Do, e.At, err)
+		}
+	}
+	return nil
+}
+
+func (st *Stack) expire(e event, now time.Duration) error {
+	st.recorder.Invalidate(probe.Invalidation{At: now, Key: e.key})
+	return st.eachKey(e.key, func(key int) error { return st.store.Expire(key, now) })
+}
+
+func (st *Stack) delete(e event, now time.Duration) error { return st.remove(e.key, now) }
+
+func (st *Stack) remove(which int, now time.Duration) error {
+	st.recorder.Invalidate(probe.Invalidation{At: now, Key: which, Removed: true})
+	return st.eachKey(which, func(key int) error {
+		st.warm[key].Store(false)
+		return st.store.Delete(key)
+	})
+}
+
+// eachKey visits one key, or all for probe.AllKeys.
+func (st *Stack) eachKey(which int, visit func(key int) error) error {
+	if which != probe.AllKeys {
+		return visit(which)
+	}
+	for key := range st.warm {
+		if err := visit(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restartNode deletes the keys of one node.
+func (st *Stack) restartNode(e event, now time.Duration) error {
+	nodeOf := st.placement()
+	return st.eachKey(probe.AllKeys, func(key int) error {
+		if nodeOf(st.scenario.KeyName(key)) != e.Node {
+			return nil
+		}
+		return st.remove(key, now)
+	})
+}
+
+// addNode deletes the keys that move, since readers now look for them on a node
+// that does not have them. That is all that nodes change, so one store stands
+// for all of them.
+func (st *Stack) addNode(_ event, now time.Duration) error {
+	before := st.placement()
+	st.nodes++
+	after := st.placement()
+	return st.eachKey(probe.AllKeys, func(key int) error {
+		if name := st.scenario.KeyName(key); before(name) == after(name) {
+			return nil
+		}
+		return st.remove(key, now)
+	})
+}
+
+func (st *Stack) placement() store.Placement {
+	if st.scenario.Cache.Placement == "modulo" {
+		return store.Modulo(st.nodes)
+	}
+	return store.Ring(st.nodes)
+}
