@@ -1,0 +1,89 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+	"github.com/stampede/stampede/internal/stack"
+	"github.com/stampede/stampede/scenario"
+)
+
+// An Origin stands in for the origin behind a user's cache. It answers any
+// method and path, after the time that the scenario's origin model gives.
+type Origin struct {
+	scenario     *scenario.Scenario // read only
+	cacheControl string
+	model        atomic.Pointer[model]
+	answers      atomic.Int64
+}
+
+// A model is the origin of one run. Its clock counts from when it was made,
+// not from time 0, since calls may come before that.
+type model struct {
+	*stack.Origin
+	epoch time.Time
+}
+
+// NewOrigin returns an origin that is ready for calls. Its events wait for Start.
+func NewOrigin(s *scenario.Scenario) *Origin {
+	o := &Origin{scenario: s, cacheControl: fmt.Sprintf("public, max-age=%d", max(1, int64(s.Cache.TTL/time.Second)))}
+	o.renew()
+	return o
+}
+
+func (o *Origin) renew() *model {
+	m := &model{stack.NewOrigin(o.scenario.Origin, o.scenario.Seed), time.Now()}
+	o.model.Store(m)
+	return m
+}
+
+// Start sets the scenario's hang-origin and fail-origin events going, for a run
+// whose time 0 is t0. Each run meets a fresh origin, whatever befell the last.
+func (o *Origin) Start(t0 time.Time) {
+	m := o.renew()
+	effects := map[string]func(until time.Duration){"hang-origin": m.Hang, "fail-origin": m.Fail}
+	for _, e := range o.scenario.Events {
+		effect := effects[e.Do]
+		if effect == nil {
+			continue
+		}
+		until := queue.Never
+		if e.For > 0 {
+			until = t0.Sub(m.epoch) + e.At + e.For
+		}
+		// An event that is due already must not miss the first call.
+		if wait := time.Until(t0.Add(e.At)); wait > 0 {
+			time.AfterFunc(wait, func() { effect(until) })
+		} else {
+			effect(until)
+		}
+	}
+}
+
+// ServeHTTP never answers 304, so that every call costs what a refill costs.
+// A call whose caller leaves ends there, as it does in the simulator.
+func (o *Origin) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	// The server notices a caller leaving only once the body has been read.
+	_, _ = io.Copy(io.Discard, req.Body)
+	m := o.model.Load()
+	if err := m.Call(stack.RealTask(req.Context(), m.epoch)); err != nil {
+		status := http.StatusServiceUnavailable
+		if errors.Is(err, stack.ErrOriginTimeout) {
+			status = http.StatusGatewayTimeout
+		}
+		w.Header().Set("Cache-Control", "no-store")
+		http.Error(w, err.Error(), status)
+		return
+	}
+	version := o.answers.Add(1)
+	header := w.Header()
+	header.Set("Content-Type", "application/json")
+	header.Set("Cache-Control", o.cacheControl)
+	header.Set("ETag", fmt.Sprintf(`"%x-%d"`, m.epoch.UnixMilli(), version))
+	fmt.Fprintf(w, `{"origin":"stampede","version":%d}`+"\n", version)
+}
