@@ -15,10 +15,10 @@ import (
 // A SettingError is a setting that is unknown or has a bad value.
 type SettingError struct {
 	Setting string
-	Err     error
+	Err     error // its text names the setting
 }
 
-func (e *SettingError) Error() string { return e.Setting + ": " + e.Err.Error() }
+func (e *SettingError) Error() string { return e.Err.Error() }
 
 func (e *SettingError) Unwrap() error { return e.Err }
 
@@ -40,7 +40,7 @@ func declare[T any](s *settings, info SettingInfo, byDefault T, parse func(strin
 	}
 	value, err := parse(strings.TrimSpace(text))
 	if err != nil && s.fault == nil {
-		s.fault = &SettingError{info.Name, err}
+		s.fault = &SettingError{info.Name, fmt.Errorf("%s: %w", info.Name, err)}
 	}
 	return value
 }
@@ -76,7 +76,7 @@ func (s *settings) boolean(name string, byDefault bool, summary string) bool {
 		case "false", "no", "off":
 			return false, nil
 		}
-		return false, fmt.Errorf("%q is neither true nor false", text)
+		return false, fmt.Errorf("%.64q is neither true nor false", text)
 	})
 }
 
@@ -84,7 +84,7 @@ func (s *settings) boolean(name string, byDefault bool, summary string) bool {
 func (s *settings) choice(name string, words []string, summary string) string {
 	return declare(s, SettingInfo{name, words[0], summary}, words[0], func(text string) (string, error) {
 		if !slices.Contains(words, text) {
-			return "", fmt.Errorf("unknown value %q; %s", text, suggest.Hint(text, words))
+			return "", fmt.Errorf("unknown value %.64q; %s", text, suggest.Hint(text, words))
 		}
 		return text, nil
 	})
@@ -106,7 +106,7 @@ func (s *settings) check(use string) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.typed)) {
 		if !slices.Contains(known, name) {
-			return &SettingError{name, fmt.Errorf("%s has no setting %q; %s", use, name, suggest.Hint(name, known))}
+			return &SettingError{name, fmt.Errorf("%s has no setting %.64q; %s", use, name, suggest.Hint(name, known))}
 		}
 	}
 	return s.fault
