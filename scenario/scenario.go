@@ -1,7 +1,15 @@
 // Package scenario reads, overrides and validates the settings of a run.
+//
+// Start from [Default], [Load] or [Parse], apply any overrides, and call
+// [Scenario.Validate] last. Methods that only read a scenario are safe for
+// concurrent use.
 package scenario
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // A Scenario is the settings of one run. docs/scenario.md describes each field.
 type Scenario struct {
@@ -18,12 +26,54 @@ type Scenario struct {
 	Events      []Event       `yaml:"events"`
 	Strategies  []Strategy    `yaml:"strategies"`
 	Request     Request       `yaml:"request"`
+
+	given places
+}
+
+// Default is the scenario that an empty file gives: steady traffic on one key.
+func Default() *Scenario {
+	return &Scenario{
+		Name:     "steady",
+		Seed:     1,
+		Duration: 15 * time.Second,
+		Keys:     Keys{Count: 1, Pick: "uniform"},
+		Traffic:  []Stream{{Shape: "steady", Rate: defaultRate, Arrivals: "poisson"}},
+		Cache:    Cache{TTL: 5 * time.Second, Start: "warm", Nodes: 1, Placement: "ring"},
+		App:      App{Instances: 1},
+		Origin:   Origin{Latency: Latency{Median: 200 * time.Millisecond}},
+		Client:   Client{Timeout: 30 * time.Second, Backoff: 100 * time.Millisecond},
+		Strategies: []Strategy{
+			{Use: "naive", Name: "naive"},
+			{Use: "single-flight", Name: "single-flight"},
+			{Use: "refresh-ahead", Name: "refresh-ahead"},
+		},
+		Request: Request{Method: "GET", Path: "/"},
+	}
+}
+
+// Clone returns a copy that shares nothing with s.
+func (s *Scenario) Clone() *Scenario {
+	c := *s
+	c.given = maps.Clone(s.given)
+	c.Events = slices.Clone(s.Events)
+	c.Request.Headers = maps.Clone(s.Request.Headers)
+	c.Traffic = slices.Clone(s.Traffic)
+	for i, stream := range c.Traffic {
+		if stream.Keys != nil {
+			c.Traffic[i].Keys = new(*stream.Keys)
+		}
+	}
+	c.Strategies = slices.Clone(s.Strategies)
+	for i, column := range c.Strategies {
+		c.Strategies[i].Settings = maps.Clone(column.Settings)
+	}
+	return &c
 }
 
 // Keys is a set of keys, named 0, 1, 2 and so on, and the way to pick among them.
 type Keys struct {
 	Count int     `yaml:"count"`
-	Pick  string  `yaml:"pick"` // uniform, zipf or cycle
+	Pick  string  `yaml:"pick" case:"lower"` // uniform, zipf or cycle
 	Skew  float64 `yaml:"skew"`
 	// First is the name of the first key, so that two streams can keep apart.
 	First int `yaml:"first"`
@@ -33,13 +83,13 @@ type Keys struct {
 // on Shape.
 type Stream struct {
 	Name  string        `yaml:"name"`
-	Shape string        `yaml:"shape"`
+	Shape string        `yaml:"shape" case:"lower"`
 	Keys  *Keys         `yaml:"keys"` // nil: the scenario's
 	From  time.Duration `yaml:"from"`
 	Until time.Duration `yaml:"until"`
 
 	Rate     Rate          `yaml:"rate"`
-	Arrivals string        `yaml:"arrivals"` // poisson or even
+	Arrivals string        `yaml:"arrivals" case:"lower"` // poisson or even
 	To       Rate          `yaml:"to"`
 	Peak     Rate          `yaml:"peak"`
 	At       time.Duration `yaml:"at"`
@@ -57,11 +107,11 @@ type Rate float64
 // Cache describes the simulated cache.
 type Cache struct {
 	TTL       time.Duration `yaml:"ttl"`
-	Start     string        `yaml:"start"` // warm, staggered or cold
+	Start     string        `yaml:"start" case:"lower"` // warm, staggered or cold
 	Latency   time.Duration `yaml:"latency"`
 	Capacity  int           `yaml:"capacity"`
 	Nodes     int           `yaml:"nodes"`
-	Placement string        `yaml:"placement"` // ring or modulo
+	Placement string        `yaml:"placement" case:"lower"` // ring or modulo
 }
 
 // App describes the simulated application in front of the cache.
@@ -96,7 +146,7 @@ type Client struct {
 // An Event is something that happens to the stack during the run.
 type Event struct {
 	At time.Duration `yaml:"at"`
-	Do string        `yaml:"do"`
+	Do string        `yaml:"do" case:"lower"`
 	// Key limits expire and delete to one key. Empty means all.
 	Key string `yaml:"key"`
 	// Node is the node that restart-node empties, from 0.
@@ -107,7 +157,7 @@ type Event struct {
 
 // A Strategy is one simulated column of the report.
 type Strategy struct {
-	Use  string `yaml:"use"`
+	Use  string `yaml:"use" case:"lower"`
 	Name string `yaml:"name"` // Use, unless the file gives another
 	// Settings holds every other field as it was typed, such as "jitter" and
 	// "beta". Each strategy knows its own.
@@ -116,7 +166,7 @@ type Strategy struct {
 
 // Request is what a target is sent. {key} stands for the key.
 type Request struct {
-	Method   string            `yaml:"method"`
+	Method   string            `yaml:"method" case:"upper"`
 	Path     string            `yaml:"path"`
 	Headers  map[string]string `yaml:"headers"`
 	Body     string            `yaml:"body"`

@@ -1,0 +1,31 @@
+package scenario
+
+import "time"
+
+// The limits, which docs/scenario.md lists.
+const (
+	maxFileBytes     = 1 << 20
+	maxExpandedBytes = 4 << 20 // with every alias written out
+	maxNesting       = 32
+
+	maxDuration = 7 * 24 * time.Hour
+	maxTime     = 365 * 24 * time.Hour // any other time: a TTL of a year is common
+	maxRate     = 10_000_000
+	maxRequests = 10_000_000_000
+	maxSize     = 1_000_000 // of a burst or a clump
+	maxClumps   = 1_000_000 // under way at once in a stream, each of which is held in memory
+
+	maxKeys     = 10_000_000
+	maxFirstKey = 2_000_000_000
+	maxSkew     = 10
+
+	maxStreams    = 100
+	maxEvents     = 1_000
+	maxStrategies = 100
+
+	maxCapacity  = 1_000_000_000
+	maxNodes     = 1_000
+	maxInstances = 10_000
+	maxSlots     = 1_000_000 // workers, pool and cores
+	maxRetries   = 100
+)

@@ -1,0 +1,48 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strings"
+)
+
+// Parse reads YAML or JSON over the defaults. Source is the file's name, for
+// messages and as the scenario's default name. Parse checks the spelling of
+// fields and values, and leaves what they mean to Validate.
+func Parse(source string, data []byte) (*Scenario, error) {
+	name := Default().Name
+	if source != "" {
+		name = cmp.Or(strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)), name)
+	}
+	source = cmp.Or(source, "scenario")
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MB for a scenario; a large body can go in request.body_file", source, maxFileBytes>>20)
+	}
+	return parse(source, name, data)
+}
+
+func parse(source, defaultName string, data []byte) (*Scenario, error) {
+	root, err := readDocument(source, data)
+	if err != nil {
+		return nil, err
+	}
+	s := Default()
+	s.given = places{}
+	s.Name = ""
+	if err := (decoder{source, s.given}).decode(root, reflect.ValueOf(s).Elem(), ""); err != nil {
+		return nil, err
+	}
+	s.Name = cmp.Or(s.Name, defaultName)
+	return s, nil
+}
+
+// anchorFiles makes the paths of the files that s names absolute, so that a
+// saved scenario finds them from any folder.
+func (s *Scenario) anchorFiles(folder string) (err error) {
+	if file := s.Request.BodyFile; file != "" && !filepath.IsAbs(file) {
+		s.Request.BodyFile, err = filepath.Abs(filepath.Join(folder, file))
+	}
+	return err
+}

@@ -1,0 +1,122 @@
+package scenario
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Set overrides the field at a dotted path, such as cache.ttl or traffic.0.size.
+// The value is spelt as in a file, and may be a YAML {mapping} or [list], but
+// text is taken as it stands. An item of a list goes by its index or its name,
+// and the index after the last adds one. On an error s is unchanged.
+func (s *Scenario) Set(path, value string) error {
+	edited := s.Clone()
+	if edited.given == nil {
+		edited.given = places{}
+	}
+	o := override{decoder{given: edited.given}, edited, value}
+	if err := o.apply(reflect.ValueOf(edited).Elem(), "", strings.Split(strings.TrimSpace(path), ".")); err != nil {
+		return err
+	}
+	if edited.Request.BodyFile != s.Request.BodyFile {
+		if err := edited.anchorFiles("."); err != nil {
+			return err
+		}
+	}
+	*s = *edited
+	return nil
+}
+
+type override struct {
+	decoder
+	scenario *Scenario
+	text     string
+}
+
+// apply follows the remaining steps from v, which stands at path.
+func (o override) apply(v reflect.Value, path string, steps []string) error {
+	if len(steps) == 0 {
+		return o.write(v, path)
+	}
+	deeper := func(inner reflect.Value, path string) error { return o.apply(inner, path, steps[1:]) }
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.IsNil() {
+			o.inherit(v, path)
+		}
+		return o.apply(v.Elem(), path, steps)
+	case reflect.Struct:
+		if err := o.editField(v, path, steps[0], place{}, deeper); err != nil {
+			return err
+		}
+		o.settle(v, path, map[string]bool{strings.ToLower(steps[0]): true})
+		return nil
+	case reflect.Slice:
+		index, err := findItem(v, path, steps[0])
+		if err != nil {
+			return err
+		}
+		if index == v.Len() {
+			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+		}
+		if path = item(path, index); len(steps) == 1 {
+			o.reset(v.Index(index), path)
+		}
+		if len(steps) == 1 || !o.given.has(path) {
+			o.given[path] = place{}
+		}
+		return deeper(v.Index(index), path)
+	case reflect.Map:
+		name := strings.Join(steps, ".")
+		for _, other := range v.MapKeys() {
+			if strings.EqualFold(other.String(), name) {
+				v.SetMapIndex(other, reflect.Value{})
+			}
+		}
+		return o.editEntry(v, path, name, place{}, o.write)
+	}
+	return fmt.Errorf("%s is a single value, with no field %q in it", path, steps[0])
+}
+
+// inherit starts a stream's own setting as a copy of the scenario's, which was
+// in force until now.
+func (o override) inherit(v reflect.Value, path string) {
+	v.Set(reflect.New(v.Type().Elem()))
+	name := path[strings.LastIndex(path, ".")+1:]
+	if shared, ok := fieldNamed(reflect.ValueOf(o.scenario).Elem(), name); ok && shared.value.Type() == v.Type().Elem() {
+		v.Elem().Set(shared.value)
+	}
+}
+
+func (o override) write(v reflect.Value, path string) error {
+	node := scalar(o.text, 0)
+	if text := strings.TrimSpace(o.text); v.Kind() != reflect.String && strings.IndexAny(text, "{[") == 0 {
+		var err error
+		if node, err = readDocument("", []byte(text)); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return o.decode(node, v, path)
+}
+
+// findItem gives the index that a step names, which may be the list's length.
+func findItem(list reflect.Value, path, step string) (int, error) {
+	if index, err := strconv.Atoi(step); err == nil {
+		if index < 0 || index > list.Len() {
+			return 0, fmt.Errorf("%s has no item %d; items count from 0, and %s adds one", path, index, item(path, list.Len()))
+		}
+		return index, nil
+	}
+	for i := range list.Len() {
+		if name, ok := fieldNamed(list.Index(i), "name"); ok && step != "" && strings.EqualFold(name.value.String(), step) {
+			return i, nil
+		}
+	}
+	if slices.Contains(fieldNames(reflect.Zero(list.Type().Elem())), step) {
+		return 0, fmt.Errorf("%s is a list; say which item, as in %s", path, child(item(path, 0), step))
+	}
+	return 0, fmt.Errorf("%s has no item named %q; give its name, or its index from 0", path, step)
+}

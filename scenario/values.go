@@ -1,0 +1,46 @@
+package scenario
+
+import (
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/units"
+)
+
+// parseInto reads a single value by the type of its field, whatever type YAML
+// would take it for: a key of 007 stays 007.
+func parseInto(into reflect.Value, text string) (err error) {
+	switch value := into.Addr().Interface().(type) {
+	case *string:
+		*value = text
+	case *time.Duration:
+		*value, err = units.ParseDuration(text)
+	case *Rate:
+		*(*float64)(value), err = units.ParseRate(text)
+	case *float64:
+		*value, err = units.ParseNumber(text)
+	case *int:
+		var count int64
+		count, err = units.ParseCount(text)
+		if *value = int(count); int64(*value) != count {
+			err = fmt.Errorf("%q is too large", text)
+		}
+	case *uint64:
+		// A seed may be larger than any count.
+		if *value, err = strconv.ParseUint(strings.TrimSpace(text), 10, 64); err != nil {
+			var count int64
+			count, err = units.ParseCount(text)
+			*value = uint64(count)
+		}
+	case *bool:
+		if *value, err = strconv.ParseBool(text); err != nil {
+			err = fmt.Errorf("%.64q must be true or false", text)
+		}
+	default:
+		panic("scenario: no parser for a field of type " + into.Type().String())
+	}
+	return err
+}
