@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// standInOrigin is the sensor of a target whose origin follows the scenario.
+const standInOrigin = "stand-in origin"
+
+// headline describes a result in a line. It leaves out the parts of the
+// scenario that no column ran: a target has its own cache, and often its own origin.
+func headline(r *result.Result) string {
+	s := r.Scenario
+	parts := []string{describeTraffic(r) + " on " + units.Plural(int64(r.Plan.Keys), "key")}
+	if ownsOrigin(r) {
+		parts = append(parts, "TTL "+units.Duration(s.Cache.TTL), "origin "+describeOrigin(s.Origin))
+	}
+	if ownsCache(r) {
+		if s.Cache.Start == "cold" || s.Cache.Start == "staggered" {
+			parts = append(parts, s.Cache.Start+" start")
+		}
+		if s.App.Instances > 1 {
+			parts = append(parts, units.Plural(int64(s.App.Instances), "instance"))
+		}
+	}
+	return strings.Join(append(parts, "for "+r.Plan.Duration.String()), ", ")
+}
+
+// provenance says how a result's columns were run, and from which seed.
+func provenance(r *result.Result) string {
+	var kinds []string
+	for i := range r.Runs {
+		kind := string(r.Runs[i].Kind)
+		if r.Runs[i].Kind == result.HTTP {
+			kind = "real"
+		}
+		if !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	seed := fmt.Sprint("seed ", r.Scenario.Seed)
+	if len(kinds) == 0 {
+		return seed
+	}
+	return list(kinds) + ", " + seed
+}
+
+func ownsCache(r *result.Result) bool {
+	return slices.ContainsFunc(r.Runs, func(run result.Run) bool { return run.Kind != result.HTTP })
+}
+
+func ownsOrigin(r *result.Result) bool {
+	return ownsCache(r) ||
+		slices.ContainsFunc(r.Runs, func(run result.Run) bool { return run.Origin.Sensor == standInOrigin })
+}
+
+func describeOrigin(o scenario.Origin) string {
+	text := units.Duration(o.Latency.Median)
+	switch {
+	case o.Latency.Mean > 0:
+		text = units.Duration(o.Latency.Mean) + " on average"
+	case o.Latency.P99 > 0:
+		text += " (p99 " + units.Duration(o.Latency.P99) + ")"
+	}
+	var limits []string
+	if o.Pool > 0 {
+		limits = append(limits, units.Plural(int64(o.Pool), "connection"))
+	}
+	if o.Cores > 0 {
+		limits = append(limits, units.Plural(int64(o.Cores), "core"))
+	}
+	if len(limits) > 0 {
+		text += " with " + list(limits)
+	}
+	return text
+}
+
+func describeTraffic(r *result.Result) string {
+	streams := r.Scenario.Traffic
+	if len(streams) == 0 || len(streams) > 2 {
+		return fmt.Sprintf("%s peaking at %s req/s",
+			units.Plural(int64(len(streams)), "stream"), units.Count(r.Plan.PeakRate))
+	}
+	var gists []string
+	for _, stream := range streams {
+		gist, _ := describeShape(stream)
+		gists = append(gists, gist)
+	}
+	return list(gists)
+}
+
+// describeShape gives the few words that a headline has room for, and what
+// follows them in a full description.
+func describeShape(s scenario.Stream) (gist, detail string) {
+	rate := decimal(float64(s.Rate))
+	arrivals := ", Poisson arrivals"
+	if s.Arrivals == "even" {
+		arrivals = ", evenly spaced"
+	}
+	size := units.Count(int64(s.Size))
+	switch s.Shape {
+	case "steady":
+		return rate + " req/s", arrivals
+	case "ramp":
+		return fmt.Sprintf("a ramp from %s to %s req/s", rate, decimal(float64(s.To))), arrivals
+	case "spike":
+		return fmt.Sprintf("%s req/s spiking to %s", rate, decimal(float64(s.Peak))),
+			fmt.Sprintf(" at %s (rise %s, hold %s, decay %s)%s", units.ExactDuration(s.At),
+				units.ExactDuration(s.Rise), units.ExactDuration(s.Hold), units.ExactDuration(s.Decay), arrivals)
+	case "burst":
+		if s.Every > 0 {
+			return fmt.Sprintf("a burst of %s every %s", size, units.Duration(s.Every)),
+				", the first at " + units.ExactDuration(s.At)
+		}
+		return "a burst of " + size, " at " + units.ExactDuration(s.At)
+	case "clumps":
+		return fmt.Sprintf("%s req/s in clumps of %s", rate, size),
+			", each on one key and spread over " + units.ExactDuration(s.Spread)
+	}
+	return s.Shape + " traffic", ""
+}
+
+func describeStream(s scenario.Stream, duration probe.Seconds) string {
+	gist, detail := describeShape(s)
+	text := gist + detail
+	if s.Name != "" {
+		text = s.Name + ": " + text
+	}
+	if s.From > 0 {
+		text += ", from " + units.Duration(s.From)
+	}
+	if s.Until > 0 && probe.Seconds(s.Until) < duration {
+		text += ", until " + units.Duration(s.Until)
+	}
+	if s.Keys != nil {
+		text += ", on " + describeKeys(*s.Keys)
+	}
+	return text
+}
+
+func describeKeys(k scenario.Keys) string {
+	text := units.Plural(int64(k.Count), "key")
+	switch {
+	case k.Count == 1:
+		return text
+	case k.Pick == "zipf":
+		return text + " picked by Zipf with skew " + decimal(k.Skew)
+	case k.Pick == "cycle":
+		return text + " picked in turn"
+	}
+	return text + " picked uniformly"
+}
+
+// describeRun says what a column runs against.
+func describeRun(run *result.Run) string {
+	switch {
+	case run.Kind != result.HTTP && run.Strategy != run.Name:
+		return run.Name + ": " + run.Strategy + ", " + string(run.Kind)
+	case run.Kind != result.HTTP:
+		return run.Name + ": " + string(run.Kind)
+	case run.Target == run.Name:
+		return run.Target
+	}
+	return run.Name + ": " + run.Target
+}

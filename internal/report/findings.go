@@ -1,0 +1,140 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// A finding is the reasons for a verdict, and the columns that share them.
+type finding struct {
+	names   []string
+	verdict probe.Verdict
+	text    string
+}
+
+func findings(runs []result.Run) []finding {
+	var all []finding
+	for i := range runs {
+		run := &runs[i]
+		if len(run.Reasons) == 0 {
+			continue
+		}
+		text := paragraph(run.Reasons)
+		same := slices.IndexFunc(all, func(f finding) bool { return f.text == text && f.verdict == run.Verdict })
+		if same < 0 {
+			same, all = len(all), append(all, finding{verdict: run.Verdict, text: text})
+		}
+		all[same].names = append(all[same].names, run.Name)
+	}
+	return all
+}
+
+// plainWord leaves out p99, --prime and λ×T, which a capital would spoil.
+var plainWord = regexp.MustCompile(`^[a-z]+[ ,]`)
+
+// paragraph joins sentences, of which the first follows a colon.
+func paragraph(sentences []string) string {
+	var joined []string
+	for i, sentence := range sentences {
+		if i > 0 && plainWord.MatchString(sentence) {
+			sentence = strings.ToUpper(sentence[:1]) + sentence[1:]
+		}
+		joined = append(joined, strings.TrimSuffix(sentence, ".")+".")
+	}
+	return strings.Join(joined, " ")
+}
+
+// bestFix says what the best protected column saves over the first bad one, and
+// what it costs. It is empty unless there is one of each.
+func bestFix(r *result.Result) string {
+	first := slices.IndexFunc(r.Runs, func(run result.Run) bool { return isBad(run.Verdict) })
+	fixes := slices.DeleteFunc(slices.Clone(r.Runs), func(run result.Run) bool { return run.Verdict != probe.Protected })
+	// The columns of a partial result did not all see the same arrivals.
+	if first < 0 || len(fixes) == 0 || r.Partial {
+		return ""
+	}
+	bad := &r.Runs[first]
+	fix := slices.MinFunc(fixes, func(a, b result.Run) int {
+		// Like is compared with like, where it can be.
+		if (a.Kind == bad.Kind) != (b.Kind == bad.Kind) {
+			if a.Kind == bad.Kind {
+				return -1
+			}
+			return 1
+		}
+		return cmp.Or(compareCounts(a.Requests.Blocked, b.Requests.Blocked),
+			compareCounts(a.Requests.Stale, b.Requests.Stale), compareCounts(a.Origin.Calls, b.Origin.Calls))
+	})
+	name := fix.Name
+	if fix.Kind == result.Simulated && bad.Kind != result.Simulated {
+		name += " (simulated)"
+	}
+	return fmt.Sprintf("Against %s, %s %s.", bad.Name, name,
+		strings.Join(append([]string{saving(bad, &fix)}, price(&fix)...), "; "))
+}
+
+// compareCounts puts what was not measured last.
+func compareCounts(a, b *int64) int {
+	unknown := new(int64(math.MaxInt64))
+	return cmp.Compare(*cmp.Or(a, unknown), *cmp.Or(b, unknown))
+}
+
+// saving names the figure that the fix improves most. An earlier one is easier
+// to grasp, so a later one must do twice as well to displace it.
+func saving(bad, fix *result.Run) string {
+	best, bestRatio := "is protected", 0.5
+	consider := func(what string, before, after int64, write func(int64) string) {
+		if ratio := float64(before) / float64(max(after, 1)); before > after && ratio > 2*bestRatio {
+			best, bestRatio = fmt.Sprintf("cuts %s from %s to %s", what, write(before), write(after)), ratio
+		}
+	}
+	if bad.Verdict == probe.Stalled {
+		consider("failed and timed-out requests", bad.Requests.Failed+bad.Requests.TimedOut,
+			fix.Requests.Failed+fix.Requests.TimedOut, units.Count)
+		if bad.Latency != nil && fix.Latency != nil && bad.Requests.ErrorRate() == 0 {
+			consider("the longest wait", int64(bad.Latency.Max), int64(fix.Latency.Max),
+				func(wait int64) string { return probe.Millis(wait).String() })
+		}
+		return best
+	}
+	before, _ := bad.LargestHerd()
+	after, _ := fix.LargestHerd()
+	consider("the largest herd", before.Size, after.Size, units.Count)
+	if bad.Origin.PeakConcurrency != nil && fix.Origin.PeakConcurrency != nil {
+		consider("the peak of origin calls at once", *bad.Origin.PeakConcurrency, *fix.Origin.PeakConcurrency, units.Count)
+	}
+	if bad.Origin.Calls != nil && fix.Origin.Calls != nil {
+		consider("origin calls", *bad.Origin.Calls, *fix.Origin.Calls, units.Count)
+	}
+	return best
+}
+
+func price(fix *result.Run) []string {
+	var clauses []string
+	switch blocked := fix.Requests.Blocked; {
+	case positive(blocked) && fix.BlockedLatency != nil:
+		clauses = append(clauses, fmt.Sprintf("it still blocks %s for up to %s",
+			units.Plural(*blocked, "reader"), fix.BlockedLatency.Max))
+	case blocked != nil && *blocked == 0:
+		clauses = append(clauses, "nobody waits for the origin")
+	}
+	if positive(fix.Requests.Stale) {
+		stale := "it serves " + units.Plural(*fix.Requests.Stale, "stale reply")
+		if fix.Costs != nil {
+			stale += ", up to " + fix.Costs.MaxStaleAge.String() + " past the expiry"
+		}
+		clauses = append(clauses, stale)
+	}
+	if fix.Costs != nil && fix.Costs.UnreadRefreshes > 0 {
+		clauses = append(clauses, "it makes "+units.Plural(fix.Costs.UnreadRefreshes, "unread refresh"))
+	}
+	return clauses
+}

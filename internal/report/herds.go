@@ -1,0 +1,69 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// A run's herds are all listed up to herdsInFull. Past that, only the largest are.
+const (
+	herdsInFull  = 8
+	largestHerds = 5
+)
+
+// herdList gives the calls at each refill of a run, in time order.
+func herdList(run *result.Run) (title string, g grid) {
+	title = "herds of " + run.Name
+	herds := slices.Clone(run.Herds)
+	if len(herds) > herdsInFull {
+		total := int64(len(herds))
+		if run.Origin.Refills != nil {
+			total = *run.Origin.Refills
+		}
+		title += fmt.Sprintf(", the %d largest of %s", largestHerds, units.Count(total))
+		slices.SortStableFunc(herds, func(a, b probe.Herd) int {
+			return cmp.Or(cmp.Compare(b.Size, a.Size), cmp.Compare(b.LambdaT, a.LambdaT))
+		})
+		herds = herds[:largestHerds]
+		slices.SortStableFunc(herds, func(a, b probe.Herd) int { return cmp.Compare(a.Start, b.Start) })
+	}
+
+	withLambdaG := slices.ContainsFunc(herds, gapMatters)
+	g.header = []string{"at", "key", "was", "calls", "λ×T", "gap"}
+	if withLambdaG {
+		g.header = append(g.header, "λ×G")
+	}
+	for _, h := range herds {
+		was, gap := "expired", h.Gap.String()
+		if h.Cold {
+			was = "cold"
+		}
+		if !h.Filled {
+			gap += " unfilled"
+		}
+		row := []string{instant(h.Start), h.Key, was, units.Count(h.Size), crowd(h, h.LambdaT), gap}
+		if withLambdaG {
+			row = append(row, crowd(h, h.LambdaG))
+		}
+		g.rows = append(g.rows, row)
+	}
+	return title, g
+}
+
+// crowd writes a herd's λ×T or λ×G.
+func crowd(h probe.Herd, arrivals int64) string {
+	if h.UpperBound {
+		return "≤" + units.Count(arrivals)
+	}
+	return units.Count(arrivals)
+}
+
+// gapMatters reports whether the gap was so far from T that λ×T alone would mislead.
+func gapMatters(h probe.Herd) bool {
+	return 2*max(h.Gap, h.T) > 3*min(h.Gap, h.T) && h.LambdaG != h.LambdaT
+}

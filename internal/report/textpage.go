@@ -1,0 +1,107 @@
+package report
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+)
+
+// Style is what the terminal can show.
+type Style struct {
+	// Width is in character cells. Zero means 80, and less than 40 means 40.
+	Width  int
+	Colour bool
+}
+
+const (
+	defaultWidth = 80
+	minWidth     = 40
+	// maxProseWidth keeps sentences readable in a very wide terminal.
+	maxProseWidth = 100
+)
+
+var (
+	bold  = text.Colors{text.Bold}
+	faint = text.Colors{text.Faint}
+)
+
+// A page collects the lines of a terminal report.
+type page struct {
+	Style
+	out strings.Builder
+}
+
+func newPage(style Style) *page {
+	if style.Width <= 0 {
+		style.Width = defaultWidth
+	}
+	style.Width = max(style.Width, minWidth)
+	return &page{Style: style}
+}
+
+func (p *page) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, p.out.String())
+	return err
+}
+
+// line adds text that is already printable, and fits.
+func (p *page) line(s string) { p.out.WriteString(strings.TrimRight(s, " ") + "\n") }
+
+func (p *page) gap() { p.line("") }
+
+// paint does not use Colors.Sprint, which consults the environment: that choice
+// is the caller's.
+func (p *page) paint(s string, colours text.Colors) string {
+	if !p.Colour || len(colours) == 0 || s == "" {
+		return s
+	}
+	return colours.EscapeSeq() + s + text.EscapeReset
+}
+
+func (p *page) prose(s string) []string { return fold(s, min(p.Width, maxProseWidth)) }
+
+// wrap adds a paragraph.
+func (p *page) wrap(s string, colours ...text.Color) {
+	for _, line := range p.prose(s) {
+		p.line(p.paint(line, colours))
+	}
+}
+
+// lead adds a paragraph whose opening words are coloured, if they fit its first line.
+func (p *page) lead(opening string, colours text.Colors, rest string) {
+	opening = printable(opening)
+	for i, line := range p.prose(opening + " " + rest) {
+		if after, ok := strings.CutPrefix(line, opening); ok && i == 0 {
+			line = p.paint(opening, colours) + after
+		}
+		p.line(line)
+	}
+}
+
+// fold makes s printable, and breaks it into lines of at most width cells.
+func fold(s string, width int) []string {
+	lines := strings.Split(text.WrapSoft(printable(s), width), "\n")
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return lines
+}
+
+// printable spells out whatever could move the cursor, start an escape sequence
+// or reverse the text: "\x1b", "\n", "\u202e".
+func printable(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+func widthOf(s string) int { return text.StringWidthWithoutEscSequences(s) }

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+)
+
+// Plan writes what a run would do. Of each column it reads only the name, kind,
+// strategy, target and sensor.
+func Plan(w io.Writer, r *result.Result, style Style) error {
+	s := r.Scenario
+	var streams, events, columns []string
+	keys := units.Count(int64(r.Plan.Keys)) + " requested"
+	sharesKeys := false
+	for _, stream := range s.Traffic {
+		streams = append(streams, describeStream(stream, r.Plan.Duration))
+		sharesKeys = sharesKeys || stream.Keys == nil
+	}
+	if sharesKeys && s.Keys.Count > 1 {
+		keys += "; the scenario has " + describeKeys(s.Keys)
+	}
+	if ownsOrigin(r) {
+		for _, event := range s.Events {
+			events = append(events, event.Do+" at "+units.ExactDuration(event.At))
+		}
+	}
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		column := describeRun(run)
+		if run.Kind == result.HTTP {
+			column += " (sensor: " + run.Origin.Sensor + ")"
+		}
+		columns = append(columns, column)
+	}
+	requests := units.Count(r.Plan.Requests)
+	if len(r.Runs) > 1 {
+		requests += " for each column"
+	}
+
+	p := newPage(style)
+	p.heading(r)
+	p.gap()
+	p.field("traffic", streams...)
+	p.field("events", events...)
+	p.field("requests", requests)
+	p.field("duration", r.Plan.Duration.String())
+	p.field("peak rate", units.Count(r.Plan.PeakRate)+" req/s, in the busiest second")
+	p.field("keys", keys)
+	p.field("columns", columns...)
+	p.gap()
+	p.wrap("This is a dry run: nothing was sent.")
+	return p.writeTo(w)
+}
+
+// field writes values one below another, with a label beside the first.
+func (p *page) field(label string, values ...string) {
+	const labelWidth = 11
+	for _, value := range values {
+		for _, line := range fold(value, p.Width-labelWidth) {
+			p.line(fmt.Sprintf("%-*s%s", labelWidth, label, line))
+			label = ""
+		}
+	}
+}

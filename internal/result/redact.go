@@ -1,0 +1,161 @@
+package result
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/scenario"
+)
+
+// Redacted stands where a secret may have been.
+const Redacted = "REDACTED"
+
+const keyPlaceholder = "{key}"
+
+// A secret can have any name and any look, so a value is removed unless its
+// name is known to be harmless.
+var (
+	harmlessHeaders = []string{
+		"accept", "accept-encoding", "accept-language", "cache-control", "connection",
+		"content-encoding", "content-type", "host", "pragma", "range", "user-agent",
+	}
+	harmlessFields = []string{
+		"category", "count", "country", "currency", "fields", "format", "lang", "limit", "locale",
+		"offset", "operationname", "order", "page", "per_page", "region", "size", "sort", "v", "version",
+	}
+)
+
+var (
+	schemePrefix = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+	hostAndPort  = regexp.MustCompile(`^(\[.*\]|[^:]*)(:\d+)?$`)
+	parameter    = regexp.MustCompile(`[^&;]+`)
+	pathSetting  = regexp.MustCompile(`;[^/]*`) // as in /cart;jsessionid=1
+	longWord     = regexp.MustCompile(`[a-zA-Z0-9]{16,}`)
+	// jsonScalar matches a string, with its colon if it names a field, or a number.
+	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*`)
+)
+
+// Redact returns s with the secrets of its request removed. Names and structure
+// stay, to show what must be filled in to repeat the run. The copy shares
+// whatever did not change with s.
+func Redact(s *scenario.Scenario) *scenario.Scenario {
+	redacted := *s
+	redacted.Request = redactRequest(s.Request)
+	return &redacted
+}
+
+func redactRequest(request scenario.Request) scenario.Request {
+	isForm := false
+	if request.Headers != nil {
+		headers := make(map[string]string, len(request.Headers))
+		for name, value := range request.Headers {
+			if strings.EqualFold(name, "Content-Type") {
+				isForm = strings.HasPrefix(strings.ToLower(value), "application/x-www-form-urlencoded")
+			}
+			headers[name] = redactValue(name, value, harmlessHeaders)
+		}
+		request.Headers = headers
+	}
+	request.Path = redactPath(request.Path)
+
+	switch body := request.Body; {
+	case body == "" || body == keyPlaceholder:
+	case json.Valid([]byte(strings.ReplaceAll(body, keyPlaceholder, "0"))):
+		request.Body = redactJSON(body)
+	case isForm:
+		request.Body = redactQuery(body)
+	default:
+		request.Body = Redacted
+	}
+	return request
+}
+
+// RedactURL removes a URL's user, password and fragment, the values in its
+// query that may be secret, and the tokens in its path. It works on the text,
+// so {key} stays as typed and a URL that does not parse is safe to quote too.
+func RedactURL(url string) string {
+	scheme := schemePrefix.FindString(url)
+	rest := url[len(scheme):]
+	authority, _ := cutBefore(rest, "/?#")
+	at := strings.LastIndex(authority, "@")
+	if at < 0 && !hostAndPort.MatchString(authority) {
+		at = strings.LastIndex(rest, "@") // the password holds a bare /, ? or #
+	}
+	if at >= 0 {
+		scheme += Redacted + "@"
+	}
+	host, path := cutBefore(rest[at+1:], "/?#")
+	return scheme + host + redactPath(path)
+}
+
+func cutBefore(text, chars string) (before, rest string) {
+	if i := strings.IndexAny(text, chars); i >= 0 {
+		return text[:i], text[i:]
+	}
+	return text, ""
+}
+
+func redactPath(path string) string {
+	path, _, _ = strings.Cut(path, "#")
+	path, query, hasQuery := strings.Cut(path, "?")
+	path = redactTokens(pathSetting.ReplaceAllStringFunc(path, redactQuery))
+	if hasQuery {
+		path += "?" + redactQuery(query)
+	}
+	return path
+}
+
+func redactQuery(query string) string {
+	return parameter.ReplaceAllStringFunc(query, func(pair string) string {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.Trim(value, "=") == "" && name != keyPlaceholder && !isListed(name, harmlessFields) {
+			return Redacted // a bare token, perhaps with base64's padding
+		}
+		return redactTokens(name) + pair[len(name):len(pair)-len(value)] + redactValue(name, value, harmlessFields)
+	})
+}
+
+// redactJSON edits the text in place, which keeps its order and a bare {key}.
+func redactJSON(body string) string {
+	var field string
+	return jsonScalar.ReplaceAllStringFunc(body, func(scalar string) string {
+		if strings.HasSuffix(scalar, ":") {
+			field = strings.Trim(scalar, "\": \t\r\n")
+			return redactTokens(scalar)
+		}
+		name, value := field, strings.Trim(scalar, `"`)
+		field = "" // a name vouches for one value only
+		if redactValue(name, value, harmlessFields) == value {
+			return scalar
+		}
+		return `"` + Redacted + `"`
+	})
+}
+
+func redactValue(name, value string, harmless []string) string {
+	if value == "" || value == keyPlaceholder || isListed(name, harmless) {
+		return redactTokens(value)
+	}
+	return Redacted
+}
+
+func isListed(name string, names []string) bool { return slices.Contains(names, strings.ToLower(name)) }
+
+// redactTokens removes what looks generated rather than written: a long word
+// with digits in it, or with many capitals.
+func redactTokens(text string) string {
+	return longWord.ReplaceAllStringFunc(text, func(word string) string {
+		capitals := 0
+		for _, letter := range word {
+			if 'A' <= letter && letter <= 'Z' {
+				capitals++
+			}
+		}
+		if strings.ContainsAny(word, "0123456789") || capitals > len(word)/4 {
+			return Redacted
+		}
+		return word
+	})
+}

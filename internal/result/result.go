@@ -1,0 +1,77 @@
+// Package result is the saved file, from which every report is drawn.
+package result
+
+import (
+	"time"
+
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// Format is the version of the file's layout.
+const Format = 1
+
+// A Result is one invocation: a scenario, and a run of it for each column.
+type Result struct {
+	Format    int       `json:"format"`
+	Version   string    `json:"version"` // of the program that made it
+	StartedAt time.Time `json:"started_at"`
+	// Scenario is as run, with secrets removed.
+	Scenario *scenario.Scenario `json:"scenario"`
+	Plan     Plan               `json:"plan"`
+	Partial  bool               `json:"partial"`
+	Runs     []Run              `json:"runs"`
+}
+
+// A Plan is what the schedule holds.
+type Plan struct {
+	Requests int64         `json:"requests"`
+	Duration probe.Seconds `json:"duration_s"`
+	PeakRate int64         `json:"peak_rate"` // in the busiest whole second
+	Keys     int           `json:"keys"`      // distinct keys requested
+	// SkippedLines counts the lines of a replayed log that could not be read.
+	SkippedLines int64 `json:"skipped_lines"`
+}
+
+// Kind is what a run was made against.
+type Kind string
+
+// The kinds of run.
+const (
+	Simulated Kind = "simulated"
+	Live      Kind = "live"
+	HTTP      Kind = "http"
+)
+
+// A Run is one column.
+type Run struct {
+	Name string `json:"name"`
+	Kind Kind   `json:"kind"`
+	// Strategy is what a simulated or live run used, and Target the URL of an
+	// http run, with secrets removed.
+	Strategy string `json:"strategy,omitempty"`
+	Target   string `json:"target,omitempty"`
+
+	probe.Report
+
+	// Costs is nil for a target, whose cache cannot be seen into.
+	Costs *Costs `json:"costs"`
+	// Replies is nil for a simulation.
+	Replies *Replies `json:"replies"`
+}
+
+// Costs is what a strategy spent, beside origin calls and stale replies.
+type Costs struct {
+	MaxStaleAge     probe.Millis `json:"max_stale_age_ms"` // past the value's expiry
+	CacheOps        int64        `json:"cache_ops"`
+	UnreadRefreshes int64        `json:"unread_refreshes"`
+}
+
+// Replies is what the sender saw, over all attempts.
+type Replies struct {
+	Statuses map[int]int64    `json:"statuses"`
+	Failures map[string]int64 `json:"failures"` // by cause
+	// Shortages counts what the generator itself ran out of, by cause.
+	Shortages   map[string]int64 `json:"shortages"`
+	Connections int64            `json:"connections"`
+}
