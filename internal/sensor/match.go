@@ -89,18 +89,23 @@ func (k Keys) tieAll(subjects []Subject) []tie {
 		templates[i] = parseTemplate(path)
 	}
 	ties := make([]tie, len(subjects))
+	byPath := make([]bool, len(subjects))
 	forwarded := false
 	for i, s := range subjects {
-		var fits bool
-		if ties[i], fits = k.tieByPath(templates, s); !fits {
+		if ties[i], byPath[i] = k.tieByPath(templates, s); !byPath[i] {
 			ties[i] = k.tieByValue(s)
 		}
-		forwarded = forwarded || fits && ties[i].match == probe.Matched
+		forwarded = forwarded || byPath[i] && ties[i].match == probe.Matched
 	}
 	// A target that forwards our own path has shown what its calls for us look
-	// like. One that names no key is then someone else's, such as a health check.
-	for i := range ties {
-		if forwarded && ties[i].match == probe.Assumed {
+	// like. Another that names no key is then someone else's, such as a health
+	// check. One that does may do so by chance, as /health?verbose=0 does.
+	for i, t := range ties {
+		switch {
+		case !forwarded || byPath[i]:
+		case t.match == probe.Matched:
+			ties[i].match = probe.Assumed
+		default:
 			ties[i] = unmatched
 		}
 	}
