@@ -1,0 +1,68 @@
+package probe
+
+import "time"
+
+// ideal counts the refills of a perfect coalescing cache on the same arrivals.
+// Private caches, and a cache that stores nothing, make herds of 1 that look
+// innocent until they are held against it.
+//
+// It starts with every key loaded at time 0, and is emptied for a key when the
+// real cache turns out to be cold.
+type ideal struct {
+	ttl    time.Duration // zero turns it off
+	period time.Duration // from a miss until the value expires
+	// epoch counts the times that every key was invalidated. A key's value is
+	// good if it is from this epoch, until key.idealUntil or else the first TTL.
+	epoch   uint32
+	refills int64
+
+	keysCalled int64
+	// extraSubjects counts the recurring subjects beyond one for each key: a
+	// page made of three cached queries needs three calls a refill.
+	extraSubjects int64
+}
+
+func (c *ideal) request(k *key, now time.Duration) {
+	if c.ttl > 0 && (k.idealEpoch != c.epoch || now >= max(k.idealUntil, c.firstExpiry(k))) {
+		c.load(k, now)
+	}
+}
+
+func (c *ideal) firstExpiry(k *key) time.Duration {
+	if k.idealHolds {
+		return 0
+	}
+	return c.ttl
+}
+
+func (c *ideal) load(k *key, now time.Duration) {
+	c.refills++
+	k.idealUntil, k.idealEpoch, k.idealHolds = now+c.period, c.epoch, true
+}
+
+func (c *ideal) expireAll() { c.epoch++ }
+
+func (c *ideal) expire(k *key) { k.idealUntil, k.idealHolds = 0, true }
+
+// refill notes that a herd opened for a subject of the key.
+func (c *ideal) refill(k *key, s *subject, isNew, cold bool, now time.Duration) {
+	switch {
+	case isNew:
+		if k.subjects++; k.subjects == 1 {
+			c.keysCalled++
+		} else {
+			s.extra = true
+		}
+	case s.extra && !s.repeated:
+		c.extraSubjects++
+	}
+	if cold && !k.idealHolds {
+		c.load(k, now)
+	}
+}
+
+func (c *ideal) total() int64 {
+	// A key of unknown age may expire once before the ideal cache's first TTL is up.
+	refills := max(c.refills, c.keysCalled)
+	return refills + refills*c.extraSubjects/max(1, c.keysCalled)
+}

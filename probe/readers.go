@@ -1,0 +1,126 @@
+package probe
+
+import (
+	"slices"
+	"time"
+)
+
+// A reader is a request that is unanswered, or was until a moment ago. The
+// probe keeps it because a call starts after the request that causes it: on a
+// real target, a whole burst is scheduled before its herd opens.
+type reader struct {
+	at, end  time.Duration
+	previous uint64 // the ticket plus 1 of an earlier reader of its key, or 0
+	holds    int32  // herds that have yet to settle it
+	outcome  Outcome
+
+	blocked, called bool
+}
+
+func (p *Probe) addReader(k *key, r Request) (ticket uint64) {
+	sees := p.config.SeesBlocking
+	ticket = p.readers.Push(reader{
+		at: r.At, end: r.End, previous: k.latest, outcome: r.Outcome,
+		blocked: sees && r.Blocked, called: sees && r.Called,
+	})
+	k.latest = ticket + 1
+	return ticket
+}
+
+func (p *Probe) dropReaders() {
+	for p.readers.Len() > 0 {
+		if r := p.readers.Front(); r.holds > 0 || r.end >= p.now-p.slack {
+			return
+		}
+		p.readers.Pop()
+	}
+}
+
+// earlyReaders returns the key's readers that were scheduled after a time and
+// may have caused the call that starts now, oldest first. They are those from
+// the oldest unanswered one on; or, as a background refresh leaves nobody
+// waiting, those of the latest instant. The result lasts until the next use.
+func (p *Probe) earlyReaders(k *key, after time.Duration) []uint64 {
+	found, keep := p.early[:0], 0
+	for link := &k.latest; *link > 0 && p.readers.Holds(*link-1); {
+		r := p.readers.At(*link - 1)
+		if r.at <= after {
+			break
+		}
+		if r.end < p.now-p.slack {
+			*link = r.previous // so that no later walk pays for it
+			continue
+		}
+		found = append(found, *link-1)
+		if r.end > p.now || r.at == p.readers.At(found[0]).at {
+			keep = len(found)
+		}
+		link = &r.previous
+	}
+	// A burst counts whole, although the first of it may be answered already.
+	for keep < len(found) && p.readers.At(found[keep]).at == p.readers.At(found[keep-1]).at {
+		keep++
+	}
+	p.early = found
+	slices.Reverse(found[:keep])
+	return found[:keep]
+}
+
+// busiestStart returns the time from which the most of the readers fall within
+// T, or now if there are none.
+func (p *Probe) busiestStart(tickets []uint64) time.Duration {
+	start, most, past := p.now, 0, 0
+	for i, ticket := range tickets {
+		from := p.readers.At(ticket).at
+		for past < len(tickets) && p.readers.At(tickets[past]).at < from+p.config.T {
+			past++
+		}
+		if past-i > most {
+			start, most = from, past-i
+		}
+	}
+	return start
+}
+
+// settle decides, for each of the herd's readers that ended before a time,
+// whether it was blocked. It has to wait until then, because a call that starts
+// later may end sooner and bring the fill forward.
+func (p *Probe) settle(h *herd, before time.Duration) {
+	for h.waiting.NextAt() < before {
+		_, ticket := h.waiting.Pop()
+		r := p.readers.At(ticket)
+		r.holds--
+		if r.outcome == Dropped || r.at > h.gapEnd() || !p.wasBlocked(h, r) {
+			continue
+		}
+		wait := r.end - r.at
+		if !r.blocked {
+			r.blocked = true
+			p.countBlocked(wait, r.outcome)
+		}
+		h.blocked++
+		h.longestWait = max(h.longestWait, wait)
+		if r.called {
+			h.callers++
+		}
+		if wait > p.stallLimit {
+			h.stalled++
+		}
+		// A quick call can fall inside an unrelated request by chance.
+		if r.at <= h.start && (h.cold || h.gapEnd()-h.start > p.slack) {
+			h.subject.awaited = true
+		}
+	}
+}
+
+func (p *Probe) wasBlocked(h *herd, r *reader) bool {
+	if p.config.SeesBlocking {
+		return r.blocked
+	}
+	if r.end >= h.fill {
+		return true
+	}
+	// It may have given up before the fill, or a sensor may have noted the
+	// fill just after the answer reached us.
+	return r.end-r.at > 2*p.slack && (r.outcome != OK || r.end+p.slack >= h.fill)
+}
