@@ -166,6 +166,9 @@ func (d decoder) decodeList(node *yaml.Node, into reflect.Value, path string) er
 	if node.Kind != yaml.SequenceNode {
 		items = []*yaml.Node{node}
 	}
+	if err := checkLength(path, len(items)); err != nil {
+		return d.place(node).errorf("%w", err)
+	}
 	d.reset(into, path)
 	into.Grow(len(items))
 	into.SetLen(len(items))
@@ -215,6 +218,8 @@ func (d decoder) entries(node *yaml.Node, path string) ([]entry, error) {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			return nil, at.errorf("a field's name%s must be plain text", in(path))
+		case isNull(value) && name != "" && '0' <= name[0] && name[0] <= '9':
+			return nil, at.errorf("a comma ends a value inside { }, which splits the number%s; write it without the comma, as in 10000 or 0.5", in(path))
 		case strings.ContainsAny(name, ":="):
 			// What follows the colon may be a secret.
 			return nil, at.errorf(`field %q%s needs a colon and a space before its value`, name[:strings.IndexAny(name, ":=")], in(path))

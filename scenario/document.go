@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -51,7 +52,10 @@ func readYAML(file string, data []byte) (*yaml.Node, error) {
 	}
 }
 
-var tabIndent = regexp.MustCompile(`^ *\t`)
+var (
+	tabIndent    = regexp.MustCompile(`^ *\t`)
+	noBreakSpace = regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`) // in the indent, or after a field's colon
+)
 
 func syntaxError(file string, data []byte, err error) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
@@ -59,8 +63,13 @@ func syntaxError(file string, data []byte, err error) error {
 		return place{file, 1}.errorf("not valid YAML: %w", err)
 	}
 	at := place{file, max(fault.Mark.Line, 1)}
-	if lines := bytes.Split(data, []byte("\n")); at.line <= len(lines) && tabIndent.Match(lines[at.line-1]) {
+	lines := bytes.Split(data, []byte("\n"))
+	if at.line <= len(lines) && tabIndent.Match(lines[at.line-1]) {
 		return at.errorf("this line is indented with a tab; YAML needs spaces")
+	}
+	// The parser reads on past such a space, and fails on a later line.
+	if i := slices.IndexFunc(lines[:min(at.line, len(lines))], noBreakSpace.Match); i >= 0 {
+		return place{file, i + 1}.errorf("this line has a no-break space, as text copied from a web page may; type a plain space")
 	}
 	if fault.Stage == yaml.ReaderStage {
 		return at.errorf("not UTF-8 text: %s; save the file as UTF-8", fault.Message)

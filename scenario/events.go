@@ -33,7 +33,7 @@ func (e *Event) settle(change edit) {
 }
 
 func (s *Scenario) checkEvents(root section) {
-	if !root.length("events", len(s.Events), maxEvents) {
+	if !root.length("events", len(s.Events)) {
 		return
 	}
 	kinds := slices.Sorted(maps.Keys(eventFields))

@@ -1,6 +1,11 @@
 package scenario
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/internal/units"
+)
 
 // The limits, which docs/scenario.md lists.
 const (
@@ -19,13 +24,19 @@ const (
 	maxFirstKey = 2_000_000_000
 	maxSkew     = 10
 
-	maxStreams    = 100
-	maxEvents     = 1_000
-	maxStrategies = 100
-
 	maxCapacity  = 1_000_000_000
 	maxNodes     = 1_000
 	maxInstances = 10_000
 	maxSlots     = 1_000_000 // workers, pool and cores
 	maxRetries   = 100
 )
+
+// maxItems limits the lists, by path.
+var maxItems = map[string]int{"traffic": 100, "strategies": 100, "events": 1_000}
+
+func checkLength(path string, items int) error {
+	if limit, limited := maxItems[path]; limited && items > limit {
+		return fmt.Errorf("%s has %s items, above the limit of %s", path, units.Count(int64(items)), units.Count(int64(limit)))
+	}
+	return nil
+}

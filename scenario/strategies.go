@@ -72,7 +72,7 @@ func (s *Strategy) settle(e edit) {
 }
 
 func (s *Scenario) checkStrategies(root section) {
-	if !root.length("strategies", len(s.Strategies), maxStrategies) {
+	if !root.length("strategies", len(s.Strategies)) {
 		return
 	}
 	names := uniqueNames{}
@@ -89,7 +89,7 @@ func (s *Scenario) checkStrategies(root section) {
 		if bad, ok := errors.AsType[*strategy.SettingError](err); ok {
 			c.report(bad.Setting, "%s: %w", c.path, err)
 		} else if err != nil {
-			c.report("", "%s: %w", c.path, err)
+			c.fail("", ": %w", err)
 		}
 	}
 }

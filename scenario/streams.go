@@ -100,7 +100,7 @@ func (s *Scenario) checkStreams(root section) {
 	if len(s.Traffic) == 0 {
 		root.fail("traffic", " has no streams; add one, such as {shape: steady, rate: 500}")
 	}
-	if !root.length("traffic", len(s.Traffic), maxStreams) {
+	if !root.length("traffic", len(s.Traffic)) {
 		return
 	}
 	s.Keys.check(root.in("keys"))

@@ -97,11 +97,12 @@ func (c section) number(field string, value, limit float64, unit string) {
 	}
 }
 
-func (c section) length(field string, items, limit int) bool {
-	if items > limit {
-		c.fail(field, " has %s items, above the limit of %s", units.Count(int64(items)), units.Count(int64(limit)))
+func (c section) length(field string, items int) bool {
+	err := checkLength(c.in(field).path, items)
+	if err != nil {
+		c.report(field, "%w", err)
 	}
-	return items <= limit
+	return err == nil
 }
 
 func (c section) positive(field string, value time.Duration) {

@@ -20,6 +20,8 @@ var (
 	numberPattern = regexp.MustCompile(`^([+-]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?) ?([kKM]?)$`)
 	// Digits come in threes, or in twos before the last three as in 1,00,000.
 	groupedPattern = regexp.MustCompile(`^[+-]?[1-9](?:\d{0,2}(?:,\d{3})+|\d?(?:,\d\d)+,\d{3})(?:\.\d*)?$`)
+	// In much of Europe 10.000 is ten thousand.
+	pointedPattern = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
 	termPattern    = regexp.MustCompile(`^([\d.][\d.,_]*) ?(\pL*) ?`)
 	ratePattern    = regexp.MustCompile(`(?i)^(.*?) ?(?:[rq]ps|(?:r|reqs?|requests?)? ?(?:/| per ) ?(.+))$`)
 )
@@ -45,6 +47,8 @@ func ParseCount(text string) (int64, error) {
 		return 0, err
 	case exact.Sign() < 0:
 		return 0, negative(text)
+	case pointedPattern.MatchString(tidy(text)):
+		return 0, fmt.Errorf("the point in %s is ambiguous; write a whole number without one", quote(text))
 	case !exact.IsInt():
 		return 0, fmt.Errorf("%s is not a whole number", quote(text))
 	case !exact.Num().IsInt64():
