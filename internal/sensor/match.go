@@ -1,6 +1,7 @@
 package sensor
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -116,7 +117,7 @@ func (k Keys) tieAll(subjects []Subject) []tie {
 // a path of our form with a key that we never sent.
 func (k Keys) tieByPath(templates []template, s Subject) (_ tie, settled bool) {
 	// A cache fills itself with a GET when it is asked for a HEAD.
-	if k.Method != "" && s.Verb != k.Method && (k.Method != "HEAD" || s.Verb != "GET") {
+	if k.Method != "" && s.Verb != k.Method && (k.Method != http.MethodHead || s.Verb != http.MethodGet) {
 		return unmatched, false
 	}
 	for _, t := range templates {

@@ -93,7 +93,7 @@ func TestWhichCallsFailed(t *testing.T) {
 		return
 	}
 	for status, want := range map[int]bool{200: false, 301: false, 304: false, 404: false, 410: false, 400: true, 429: true, 503: true} {
-		if got := failed(func(w http.ResponseWriter, _ func()) { w.WriteHeader(103); w.WriteHeader(status) }); got != want {
+		if got := failed(func(w http.ResponseWriter, _ func()) { w.WriteHeader(http.StatusEarlyHints); w.WriteHeader(status) }); got != want {
 			t.Errorf("status %d: failed is %v", status, got)
 		}
 	}
