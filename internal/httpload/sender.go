@@ -31,7 +31,11 @@ func Prepare(ctx context.Context, cfg Config) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newPacer(cfg, r.connectTime, descriptorLimit()-reservedDescriptors)
+	return prepare(ctx, cfg, r, descriptorLimit()-reservedDescriptors)
+}
+
+func prepare(ctx context.Context, cfg Config, r route, descriptors int) (*Sender, error) {
+	p := newPacer(cfg, r, descriptors)
 	p.pool.driver = newPortable(r, cfg, p)
 	s := &Sender{pacer: p, alarm: newAlarm(), record: cfg.Record}
 

@@ -1,0 +1,105 @@
+package httpload
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/traffic"
+)
+
+// A rig drives a pacer on virtual time. Its links open and reply at once.
+type rig struct {
+	*pacer
+	now     time.Duration
+	dials   int
+	asked   []*rigLink
+	records []probe.Request
+}
+
+type rigLink struct {
+	rig  *rig
+	slot *slot
+}
+
+func (l *rigLink) send(*http1.Template, string) bool {
+	l.rig.asked = append(l.rig.asked, l)
+	return true
+}
+func (l *rigLink) close() {}
+func (r *rig) dial()      { r.dials++ }
+func (r *rig) stop()      {}
+
+func newRig(cfg Config) *rig {
+	r := &rig{pacer: newPacer(cfg, route{}, 1_000_000), records: make([]probe.Request, 0, 1000)}
+	start := time.Now()
+	r.clock = func() time.Time { return start.Add(r.now) }
+	r.pool.driver = r
+	r.warm()
+	r.connect()
+	r.begin(start)
+	return r
+}
+
+func (r *rig) connect() {
+	for ; r.dials > 0; r.dials-- {
+		l := &rigLink{rig: r}
+		l.slot = r.opened(l)
+	}
+}
+
+func (r *rig) runUntil(until time.Duration) {
+	for more := true; more && r.now < until; {
+		var next time.Duration
+		next, more = r.step()
+		r.connect()
+		for i := 0; i < len(r.asked); i++ {
+			r.replied(r.asked[i].slot, r.clock(), 200, true)
+		}
+		r.asked = r.asked[:0]
+		r.records = r.takeRecords(r.records[:0])
+		r.now = max(r.now, next)
+	}
+}
+
+func TestSparesFollowTheSchedule(t *testing.T) {
+	spike := traffic.Spike{Rate: 50, Peak: 50_000, At: 10 * time.Second, Hold: time.Second, Even: true}
+	for _, c := range []struct {
+		name        string
+		shapes      []traffic.Shape
+		at          time.Duration
+		least, most int
+	}{
+		{"a herd of 100, with a margin", []traffic.Shape{even(500)}, 0, 110, 170},
+		{"long before a spike", []traffic.Shape{spike}, 5 * time.Second, 10, 30},
+		{"just before a spike, capped", []traffic.Shape{spike}, 9500 * ms, DefaultMaxSpare, DefaultMaxSpare + 10},
+		{"long before a burst", []traffic.Shape{traffic.Burst{At: 10 * time.Second, Size: 5000}}, time.Second, 0, 0},
+		{"a burst beyond the cap, beside a flow", []traffic.Shape{traffic.Burst{At: 10 * time.Second, Size: 5000}, even(500)}, 9500 * ms, 5110, 5170},
+		{"after repeated bursts", []traffic.Shape{traffic.Burst{Size: 500, Every: time.Second}}, 20 * time.Second, 500, 1000},
+	} {
+		r := newRig(configFor("unused.test", get, 15*time.Second, c.shapes...))
+		r.runUntil(c.at)
+		if n := int(r.pool.everOpened); n < c.least || n > c.most {
+			t.Errorf("%s: %d connections, want %d to %d", c.name, n, c.least, c.most)
+		}
+	}
+}
+
+func TestARequestTooLateToSendIsTheGeneratorsFault(t *testing.T) {
+	cfg := configFor("unused.test", get, time.Second, traffic.Burst{Size: 5})
+	r := newRig(cfg)
+	r.now = cfg.Timeout
+	r.runUntil(time.Minute)
+	if s := r.pacer.stop(); s.Shortages["CPU"] != 5 || len(s.Failures) != 0 || r.records[4].Outcome != probe.Dropped {
+		t.Errorf("got %+v, %+v", s, r.records)
+	}
+}
+
+func TestPacingAllocatesNothing(t *testing.T) {
+	r := newRig(configFor("unused.test", get, time.Minute, even(1000)))
+	n := testing.AllocsPerRun(10, func() { r.runUntil(r.now + time.Second) })
+	if sent := r.ledger.sent.Load(); n != 0 || sent < 10_000 {
+		t.Errorf("%v allocations a second, over %d requests", n, sent)
+	}
+}
