@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,8 +20,8 @@ func (r *Request) settle(e edit) {
 		e.displace("body")
 	}
 	hasBody := e.changed["body"] && r.Body != "" || e.changed["body_file"] && r.BodyFile != ""
-	if hasBody && r.Method == "GET" && !e.typed("method") {
-		r.Method = "POST" // as curl does
+	if hasBody && r.Method == http.MethodGet && !e.typed("method") {
+		r.Method = http.MethodPost // as curl does
 	}
 }
 
