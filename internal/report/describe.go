@@ -30,7 +30,11 @@ func headline(r *result.Result) string {
 			parts = append(parts, units.Plural(int64(s.App.Instances), "instance"))
 		}
 	}
-	return strings.Join(append(parts, "for "+r.Plan.Duration.String()), ", ")
+	line := strings.Join(append(parts, "for "+r.Plan.Duration.String()), ", ")
+	if ownsOrigin(r) && slices.ContainsFunc(r.Runs, hasRealOrigin) {
+		line += " (a target has its own TTL and origin)"
+	}
+	return line
 }
 
 // provenance says how a result's columns were run, and from which seed.
@@ -57,8 +61,11 @@ func ownsCache(r *result.Result) bool {
 }
 
 func ownsOrigin(r *result.Result) bool {
-	return ownsCache(r) ||
-		slices.ContainsFunc(r.Runs, func(run result.Run) bool { return run.Origin.Sensor == standInOrigin })
+	return slices.ContainsFunc(r.Runs, func(run result.Run) bool { return !hasRealOrigin(run) })
+}
+
+func hasRealOrigin(run result.Run) bool {
+	return run.Kind == result.HTTP && run.Origin.Sensor != standInOrigin
 }
 
 func describeOrigin(o scenario.Origin) string {

@@ -75,7 +75,7 @@ var originFigures = []figure{
 	{"its gap G / λ×G", ofLargestHerd(func(h probe.Herd) (string, bool) {
 		return h.Gap.String() + " / " + crowd(h, h.LambdaG), gapMatters(h)
 	})},
-	{"its waiters", ofLargestHerd(func(h probe.Herd) (string, bool) {
+	{"waiters on that herd", ofLargestHerd(func(h probe.Herd) (string, bool) {
 		return measured(h.Waiters, units.Count), positive(h.Waiters)
 	})},
 	{"keys in largest wave", func(r *result.Run) (string, bool) {

@@ -77,8 +77,11 @@ func bestFix(r *result.Result) string {
 	if fix.Kind == result.Simulated && bad.Kind != result.Simulated {
 		name += " (simulated)"
 	}
-	return fmt.Sprintf("Against %s, %s %s.", bad.Name, name,
-		strings.Join(append([]string{saving(bad, &fix)}, price(&fix)...), "; "))
+	sentence := fmt.Sprintf("Against %s, %s %s", bad.Name, name, saving(bad, &fix))
+	if clauses := price(&fix); len(clauses) > 0 {
+		sentence += "; it " + list(clauses)
+	}
+	return sentence + "."
 }
 
 // compareCounts puts what was not measured last.
@@ -121,20 +124,20 @@ func price(fix *result.Run) []string {
 	var clauses []string
 	switch blocked := fix.Requests.Blocked; {
 	case positive(blocked) && fix.BlockedLatency != nil:
-		clauses = append(clauses, fmt.Sprintf("it still blocks %s for up to %s",
+		clauses = append(clauses, fmt.Sprintf("still blocks %s for up to %s",
 			units.Plural(*blocked, "reader"), fix.BlockedLatency.Max))
 	case blocked != nil && *blocked == 0:
-		clauses = append(clauses, "nobody waits for the origin")
+		clauses = append(clauses, "blocks no reader")
 	}
 	if positive(fix.Requests.Stale) {
-		stale := "it serves " + units.Plural(*fix.Requests.Stale, "stale reply")
+		stale := "serves " + units.Plural(*fix.Requests.Stale, "stale reply")
 		if fix.Costs != nil {
-			stale += ", up to " + fix.Costs.MaxStaleAge.String() + " past the expiry"
+			stale += " (up to " + fix.Costs.MaxStaleAge.String() + " past the expiry)"
 		}
 		clauses = append(clauses, stale)
 	}
 	if fix.Costs != nil && fix.Costs.UnreadRefreshes > 0 {
-		clauses = append(clauses, "it makes "+units.Plural(fix.Costs.UnreadRefreshes, "unread refresh"))
+		clauses = append(clauses, "makes "+units.Plural(fix.Costs.UnreadRefreshes, "unread refresh"))
 	}
 	return clauses
 }

@@ -70,12 +70,16 @@ func (p *page) wrap(s string, colours ...text.Color) {
 	}
 }
 
-// lead adds a paragraph whose opening words are coloured, if they fit its first line.
+// lead adds a paragraph whose opening words are coloured.
 func (p *page) lead(opening string, colours text.Colors, rest string) {
-	opening = printable(opening)
-	for i, line := range p.prose(opening + " " + rest) {
-		if after, ok := strings.CutPrefix(line, opening); ok && i == 0 {
-			line = p.paint(opening, colours) + after
+	lines := p.prose(opening)
+	for _, line := range lines[:len(lines)-1] {
+		p.line(p.paint(line, colours))
+	}
+	last := lines[len(lines)-1]
+	for _, line := range p.prose(last + " " + rest) {
+		if after, ok := strings.CutPrefix(line, last); ok {
+			line, last = p.paint(last, colours)+after, ""
 		}
 		p.line(line)
 	}

@@ -31,10 +31,12 @@ var (
 	schemePrefix = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 	hostAndPort  = regexp.MustCompile(`^(\[.*\]|[^:]*)(:\d+)?$`)
 	parameter    = regexp.MustCompile(`[^&;]+`)
+	fieldName    = regexp.MustCompile(`^[\w.%\[\]{}$-]+$`)
 	pathSetting  = regexp.MustCompile(`;[^/]*`) // as in /cart;jsessionid=1
 	longWord     = regexp.MustCompile(`[a-zA-Z0-9]{16,}`)
-	// jsonScalar matches a string, with its colon if it names a field, or a number.
-	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*`)
+	// jsonScalar matches a string, with its colon if it names a field, or any
+	// other value that holds no more values.
+	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false|null|\{key\}`)
 )
 
 // Redact returns s with the secrets of its request removed. Names and structure
@@ -113,6 +115,9 @@ func redactQuery(query string) string {
 		if strings.Trim(value, "=") == "" && name != keyPlaceholder && !isListed(name, harmlessFields) {
 			return Redacted // a bare token, perhaps with base64's padding
 		}
+		if !fieldName.MatchString(name) {
+			return Redacted
+		}
 		return redactTokens(name) + pair[len(name):len(pair)-len(value)] + redactValue(name, value, harmlessFields)
 	})
 }
@@ -127,7 +132,7 @@ func redactJSON(body string) string {
 		}
 		name, value := field, strings.Trim(scalar, `"`)
 		field = "" // a name vouches for one value only
-		if redactValue(name, value, harmlessFields) == value {
+		if scalar == "true" || scalar == "false" || scalar == "null" || redactValue(name, value, harmlessFields) == value {
 			return scalar
 		}
 		return `"` + Redacted + `"`

@@ -1,7 +1,6 @@
 package result
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
 // FileName is the name of a result in its run's folder.
@@ -18,17 +18,21 @@ const FileName = "result.json"
 // numberArray cannot match inside a JSON string, which holds no line break.
 var numberArray = regexp.MustCompile(`\[\n[\s\d.,e+-]*\]`)
 
+// unescapeHTML keeps queries and reasons readable. SetEscapeHTML would not reach
+// what a MarshalJSON method writes. The first pair skips an escaped backslash,
+// so that what follows it is left alone.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
 // Encode writes r as indented JSON, with each array of numbers on one line.
 func Encode(w io.Writer, r *Result) error {
-	var indented bytes.Buffer
+	var indented strings.Builder
 	encoder := json.NewEncoder(&indented)
-	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(r); err != nil {
 		return err
 	}
-	_, err := w.Write(numberArray.ReplaceAllFunc(indented.Bytes(), func(array []byte) []byte {
-		return bytes.Join(bytes.Fields(array), nil)
+	_, err := unescapeHTML.WriteString(w, numberArray.ReplaceAllStringFunc(indented.String(), func(array string) string {
+		return strings.Join(strings.Fields(array), "")
 	}))
 	return err
 }
