@@ -27,6 +27,7 @@ func sample(t *testing.T) (r *Result, encoded string) {
 		Runs: []Run{{
 			Name: "[\n 1, 2 ]", Kind: HTTP, Replies: &Replies{Statuses: map[int]int64{200: 10}},
 			Report: probe.Report{
+				Verdict:  probe.Stampede,
 				Reasons:  []string{"λ×T < 5"},
 				Timeline: probe.Timeline{Arrivals: []int64{1, 0, 9}, MaxLatency: []probe.Millis{1, 2500000}},
 			},
@@ -108,6 +109,9 @@ func TestLoadNamesWhatIsWrong(t *testing.T) {
 		`{"format": 1}`:                 `is not a stampede result, since it has no "scenario"`,
 		`{"format": 2, "runs": "many"}`: "has format 2, and this stampede reads up to format 1",
 		`{"format": 1, "runs": "many"}`: "is damaged",
+
+		strings.Replace(whole, `"stampede"`, `"fine"`, 1): "is damaged",
+		strings.Replace(whole, `"http"`, `"HTTP"`, 1):     "is damaged",
 	} {
 		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), "saved.json "+want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)

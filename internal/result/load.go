@@ -7,9 +7,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/stampede/stampede/probe"
+)
+
+var (
+	kinds    = []Kind{Simulated, Live, HTTP}
+	verdicts = []probe.Verdict{probe.Stampede, probe.Stalled, probe.Leaking, probe.Inconclusive, probe.Protected}
 )
 
 // Load reads a saved result, given the file or the folder that holds it.
@@ -68,6 +76,12 @@ func decode(in io.Reader) (*Result, error) {
 	}
 	if r.Scenario == nil {
 		return nil, errors.New(`is not a stampede result, since it has no "scenario": ` + cure)
+	}
+	for _, run := range r.Runs {
+		if !slices.Contains(kinds, run.Kind) || !slices.Contains(verdicts, run.Verdict) {
+			return nil, fmt.Errorf("is damaged (run %q has kind %q and verdict %q, and one of those is unknown): repeat the run",
+				run.Name, run.Kind, run.Verdict)
+		}
 	}
 	return &r, nil
 }
