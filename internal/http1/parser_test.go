@@ -89,7 +89,7 @@ func TestAgreesWithNetHTTPWhereverSplitOrCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 600 {
 		method, reply := generateReply(random)
-		data := append(reply[:len(reply):len(reply)], "HTTP/1.1 the next reply"...)
+		data := []byte(string(reply) + "HTTP/1.1 the next reply")
 		want := parseWithNetHTTP(method, data)
 		if want.err != nil {
 			t.Fatalf("net/http refuses %q: %v", data, want.err)

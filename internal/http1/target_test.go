@@ -8,7 +8,7 @@ import (
 func TestParseTarget(t *testing.T) {
 	for raw, want := range map[string]Target{
 		"localhost:8080":                    {Scheme: "http", Host: "localhost:8080", Address: "localhost:8080"},
-		" HTTPS://Shop.test/\n":             {Scheme: "https", Host: "Shop.test", Address: "Shop.test:443", Path: "/"},
+		"HTTPS://Shop.test/\r\n":            {Scheme: "https", Host: "Shop.test", Address: "Shop.test:443", Path: "/"},
 		"http://[::1]:81/i/{key}?k={key}#x": {Scheme: "http", Host: "[::1]:81", Address: "[::1]:81", Path: "/i/{key}?k={key}"},
 		"[::1]":                             {Scheme: "http", Host: "[::1]", Address: "[::1]:80"},
 		"h?next=http://a@b/100%":            {Scheme: "http", Host: "h", Address: "h:80", Path: "/?next=http://a@b/100%"},

@@ -22,9 +22,8 @@ const (
 // The pacer sends each arrival when it is due, and follows it to its end. It
 // never waits: its owner calls step, and a driver reports events.
 type pacer struct {
-	cfg       Config
-	clock     func() time.Time
-	addresses int
+	cfg   Config
+	clock func() time.Time
 
 	mu       sync.Mutex // guards all below
 	start    time.Time
@@ -53,12 +52,11 @@ func newPacer(cfg Config, r route, descriptors int) *pacer {
 		cfg.KeyName = strconv.Itoa
 	}
 	p := &pacer{
-		cfg:       cfg,
-		clock:     time.Now,
-		addresses: len(r.addresses),
-		cursor:    cfg.Schedule.Open(),
-		ledger:    ledger{statuses: map[int]int64{}, failures: map[failure]int64{}, shortages: map[string]int64{}},
-		pool:      newPool(r.connectTime, descriptors),
+		cfg:    cfg,
+		clock:  time.Now,
+		cursor: cfg.Schedule.Open(),
+		ledger: ledger{statuses: map[int]int64{}, failures: map[failure]int64{}, shortages: map[string]int64{}},
+		pool:   newPool(r, descriptors),
 	}
 	p.forecast = newForecast(cfg, r.connectTime/time.Duration(p.pool.parallel), descriptors)
 	p.next, p.more = p.cursor.Next()
@@ -236,9 +234,6 @@ func (p *pacer) advanceRetries(now time.Duration) time.Duration {
 // tend fits the pool to what is coming.
 func (p *pacer) tend(now time.Duration) {
 	p.pool.wanted = p.forecast.connections(max(now, 0), p.pool.busy+p.waiting)
-	if p.pool.wanted > 0 {
-		p.pool.wanted = max(p.pool.wanted, p.addresses) // so that each gets load
-	}
 	p.firstWaiter() // sheds the waiters that timed out
 	p.replenish()
 }

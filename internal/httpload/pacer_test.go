@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/queue"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/traffic"
 )
@@ -14,7 +15,7 @@ type rig struct {
 	*pacer
 	now     time.Duration
 	dials   int
-	asked   []*rigLink
+	asked   queue.FIFO[*rigLink]
 	records []probe.Request
 }
 
@@ -24,7 +25,7 @@ type rigLink struct {
 }
 
 func (l *rigLink) send(*http1.Template, string) bool {
-	l.rig.asked = append(l.rig.asked, l)
+	l.rig.asked.Push(l)
 	return true
 }
 func (l *rigLink) close() {}
@@ -54,10 +55,9 @@ func (r *rig) runUntil(until time.Duration) {
 		var next time.Duration
 		next, more = r.step()
 		r.connect()
-		for i := 0; i < len(r.asked); i++ {
-			r.replied(r.asked[i].slot, r.clock(), 200, true)
+		for r.asked.Len() > 0 {
+			r.replied(r.asked.Pop().slot, r.clock(), 200, true)
 		}
-		r.asked = r.asked[:0]
 		r.records = r.takeRecords(r.records[:0])
 		r.now = max(r.now, next)
 	}
@@ -101,5 +101,19 @@ func TestPacingAllocatesNothing(t *testing.T) {
 	n := testing.AllocsPerRun(10, func() { r.runUntil(r.now + time.Second) })
 	if sent := r.ledger.sent.Load(); n != 0 || sent < 10_000 {
 		t.Errorf("%v allocations a second, over %d requests", n, sent)
+	}
+}
+
+func TestLinksThatACrowdedServerWouldCloseAreLeftAlone(t *testing.T) {
+	r := newRig(configFor("unused.test", get, time.Minute, even(500)))
+	opened := r.pool.everOpened
+	r.broken(r.pool.ring.newer, r.clock(), http1.ErrNoReply)
+	oldest := r.pool.ring.newer
+	r.runUntil(firstPause - tick)
+	if oldest.used || r.pool.everOpened != opened {
+		t.Errorf("oldest link used: %v; %d links opened, then %d", oldest.used, opened, r.pool.everOpened)
+	}
+	if r.runUntil(2 * firstPause); r.pool.everOpened == opened {
+		t.Error("the closed link was never replaced")
 	}
 }

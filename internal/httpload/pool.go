@@ -1,10 +1,6 @@
 package httpload
 
-import (
-	"time"
-
-	"github.com/stampede/stampede/internal/queue"
-)
+import "time"
 
 const (
 	// A server that closes a link idle for less than shortIdle is short of
@@ -32,6 +28,15 @@ type slot struct {
 	used      bool
 	attempt   attempt // while busy
 	idleSince time.Time
+	// older and newer are its neighbours in the ring of idle links, or nil.
+	older, newer *slot
+}
+
+func (s *slot) leaveRing() {
+	if s.older != nil {
+		s.older.newer, s.newer.older = s.newer, s.older
+		s.older, s.newer = nil, nil
+	}
 }
 
 // The pool keeps links open ahead of need. The pacer's lock guards it.
@@ -44,9 +49,11 @@ type pool struct {
 	wanted   int
 
 	open map[*slot]struct{}
-	// idle links are used in turn. That spreads load over the target's
-	// addresses, and keeps each link from its keep-alive timeout.
-	idle          queue.FIFO[*slot]
+	// ring is no link: it joins the newest idle link to the oldest.
+	ring      *slot
+	addresses int
+	// crowded means that the server has closed idle links to make room.
+	crowded       bool
 	busy, dialing int
 	everOpened    int64
 
@@ -57,9 +64,11 @@ type pool struct {
 	pause     time.Duration
 }
 
-func newPool(connectTime time.Duration, limit int) pool {
-	parallel := min(max(int(connectTime/(500*time.Microsecond)), 4), 256)
-	return pool{limit: limit, parallel: parallel, open: map[*slot]struct{}{}}
+func newPool(r route, limit int) pool {
+	parallel := min(max(int(r.connectTime/(500*time.Microsecond)), 4), 256)
+	ring := &slot{}
+	ring.older, ring.newer = ring, ring
+	return pool{ring: ring, addresses: len(r.addresses), limit: limit, parallel: parallel, open: map[*slot]struct{}{}}
 }
 
 // dial returns false if there is no descriptor to dial with.
@@ -79,10 +88,10 @@ func (p *pool) replenish(waiting int, clock func() time.Time) {
 			return
 		}
 	}
-	for p.idle.Len() > 0 && (*p.idle.Front()).state == gone {
-		p.idle.Pop()
-	}
 	wanted := p.wanted
+	if wanted > 0 {
+		wanted = max(wanted, p.addresses) // so that each gets load
+	}
 	if clock().Before(p.heldUntil) {
 		wanted = min(wanted, p.ceiling)
 	}
@@ -108,16 +117,23 @@ func (p *pool) dialFailed(now time.Time) {
 
 func (p *pool) putIdle(s *slot, now time.Time) {
 	s.idleSince = now
-	p.idle.Push(s)
+	s.older, s.newer = p.ring.older, p.ring
+	s.older.newer, s.newer.older = s, s
 }
 
+// takeIdle uses links in turn, which spreads load over the target's addresses
+// and keeps each link from its keep-alive timeout. But a crowded server closes
+// the oldest, and a request that crosses such a close is lost.
 func (p *pool) takeIdle() *slot {
-	for p.idle.Len() > 0 {
-		if s := p.idle.Pop(); s.state == idle {
-			return s
-		}
+	s := p.ring.newer
+	if p.crowded && p.addresses <= 1 {
+		s = p.ring.older
 	}
-	return nil
+	if s == p.ring {
+		return nil
+	}
+	s.leaveRing()
+	return s
 }
 
 func (p *pool) occupy(s *slot, a attempt) {
@@ -138,6 +154,7 @@ func (p *pool) discard(s *slot) {
 		p.busy--
 	}
 	s.state = gone
+	s.leaveRing()
 	delete(p.open, s)
 	s.link.close()
 }
@@ -145,7 +162,11 @@ func (p *pool) discard(s *slot) {
 // lostIdle discards an idle link that the server closed.
 func (p *pool) lostIdle(s *slot, now time.Time) {
 	p.discard(s)
-	if rested := now.Sub(s.idleSince); rested < shortIdle && (!s.used || rested > justReplied) {
+	rested := now.Sub(s.idleSince)
+	if s.used && rested <= justReplied {
+		return
+	}
+	if p.crowded = p.crowded || rested < shortIdle; p.crowded {
 		p.holdBack(now)
 	}
 }
