@@ -1,0 +1,122 @@
+// Package cli is the command line: commands, flags and progress.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/suggest"
+)
+
+// The exit codes.
+const (
+	exitOK          = 0
+	exitCannotRun   = 2 // bad usage or input, or the run could not start
+	exitInterrupted = 130
+)
+
+// An exitCode is the error of a command that has already said what it had to.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// A command is one verb of the program.
+type command struct {
+	name     string
+	operands string // as the usage line shows them
+	summary  string
+	examples string
+	// define declares the flags, and returns what to do once they are read.
+	define func(*pflag.FlagSet) action
+}
+
+type action func(ctx context.Context, operands []string) error
+
+var commands = []command{runCommand, listCommand, showCommand}
+
+// Main runs the program and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal winds the run down. A second one kills it.
+	context.AfterFunc(ctx, stop)
+
+	err := dispatch(ctx, args)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	switch {
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case err != nil:
+		say("%v", err)
+		return exitCannotRun
+	}
+	return exitOK
+}
+
+func dispatch(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		printUsage(os.Stderr)
+		return exitCode(exitCannotRun)
+	}
+	name, args := args[0], args[1:]
+	switch name {
+	case "-h", "--help", "help":
+		if len(args) == 0 {
+			printUsage(os.Stdout)
+			return nil
+		}
+		name, args = args[0], []string{"--help"}
+	case "--version", "version":
+		fmt.Println("stampede", version())
+		return nil
+	}
+	found := slices.IndexFunc(commands, func(c command) bool { return c.name == name })
+	if found < 0 {
+		return unknownCommand(name)
+	}
+	c := commands[found]
+	flags := newFlagSet(c.name)
+	act := c.define(flags)
+	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+		c.printHelp(flags)
+		return nil
+	} else if err != nil {
+		return explainFlagError(flags, err)
+	}
+	return act(ctx, flags.Args())
+}
+
+func unknownCommand(typed string) error {
+	var names []string
+	for _, c := range commands {
+		names = append(names, c.name)
+	}
+	switch {
+	case strings.HasPrefix(typed, "-"):
+		return errors.New("flags go after a command, as in: stampede run hot-key --rate 1000")
+	case strings.Contains(typed, "://"):
+		return errors.New("to load a URL, type: stampede run --target URL")
+	case isScenario(typed):
+		return fmt.Errorf("%q is a scenario, not a command; type: stampede run %s", typed, typed)
+	}
+	return fmt.Errorf("unknown command %q; %s", typed, suggest.Hint(typed, names))
+}
+
+// version is the module's, as the Go tool stamped it.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/stampede/stampede/internal/run"
+	"github.com/stampede/stampede/internal/units"
+)
+
+const (
+	// Work that is over within barDelay shows no bars.
+	barDelay    = 400 * time.Millisecond
+	barRefresh  = 200 * time.Millisecond
+	logInterval = 5 * time.Second
+)
+
+// showProgress follows the columns on standard error until stop returns: with
+// bars on a terminal, and elsewhere with a plain line now and then.
+func showProgress(statuses func() []run.Status, duration time.Duration) (stop func()) {
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		if isTerminal(os.Stderr) {
+			drawBars(statuses, duration, done)
+		} else {
+			logProgress(statuses, duration, done)
+		}
+	})
+	return func() {
+		close(done)
+		drawing.Wait()
+	}
+}
+
+// pause waits for a time, and reports false if done closes first.
+func pause(d time.Duration, done <-chan struct{}) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-done:
+		return false
+	}
+}
+
+func drawBars(statuses func() []run.Status, duration time.Duration, done <-chan struct{}) {
+	if !pause(barDelay, done) {
+		return
+	}
+	container := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(20), mpb.WithRefreshRate(barRefresh))
+	var bars []*mpb.Bar
+	for i, status := range statuses() {
+		describe := func(decor.Statistics) string { return describeStatus(statuses()[i], duration) }
+		// The total is never reached, since only an aborted bar can be removed.
+		bars = append(bars, container.AddBar(int64(duration)+1,
+			mpb.PrependDecorators(decor.Name(fmt.Sprintf("%.24s", printable(status.Name)), decor.WCSyncWidthR)),
+			mpb.AppendDecorators(decor.Any(describe))))
+	}
+	for more := true; more; more = pause(barRefresh, done) {
+		for i, status := range statuses() {
+			bars[i].SetCurrent(int64(min(status.Now, duration)))
+		}
+	}
+	for _, bar := range bars {
+		bar.Abort(true)
+	}
+	container.Wait()
+}
+
+func logProgress(statuses func() []run.Status, duration time.Duration, done <-chan struct{}) {
+	for pause(max(logInterval, min(duration/20, time.Minute)), done) {
+		for _, status := range statuses() {
+			if status.Phase != run.Waiting && status.Phase != run.Done {
+				fmt.Fprintf(os.Stderr, "%s: %s\n", printable(status.Name), describeStatus(status, duration))
+			}
+		}
+	}
+}
+
+func describeStatus(status run.Status, duration time.Duration) string {
+	var text string
+	switch status.Phase {
+	case run.Waiting:
+		return "waiting"
+	case run.Connecting:
+		return "connecting"
+	case run.Running:
+		text = units.Duration(status.Now.Truncate(time.Second)) + " of " + units.Duration(duration)
+	case run.Draining:
+		text = "finishing"
+	case run.Done:
+		text = "done"
+	}
+	if status.CountsCalls {
+		text += ", " + units.Plural(status.Calls, "origin call")
+	}
+	if status.Errors > 0 {
+		text += ", " + units.Plural(status.Errors, "error")
+	}
+	return text
+}

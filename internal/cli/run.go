@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/report"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/run"
+)
+
+var runCommand = command{
+	name:     "run",
+	operands: "[SCENARIO]",
+	summary:  "run a built-in scenario or a YAML file, simulated or against a URL",
+	examples: `
+  # A stampede and its fixes, side by side
+  stampede run hot-key
+
+  # Your own figures
+  stampede run --rate 2000 --ttl 30s -z 2m --set origin.latency=800ms
+
+  # A real cache on port 8080, whose upstream is set to port 9000
+  stampede run hot-key --target 'localhost:8080/items/{key}' --origin :9000
+`,
+	define: func(flags *pflag.FlagSet) action {
+		f := &runFlags{}
+		f.scenario.define(flags)
+		f.target.define(flags, f.scenario.defineRequest)
+		group(flags, "Output", func(g *pflag.FlagSet) {
+			g.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and send nothing")
+			f.output.define(g)
+		})
+		return f.run
+	},
+}
+
+type runFlags struct {
+	scenario scenarioFlags
+	target   targetFlags
+	output   outputFlags
+	dryRun   bool
+}
+
+func (f *runFlags) run(ctx context.Context, operands []string) error {
+	s, err := f.scenario.load(operands)
+	if err != nil {
+		return err
+	}
+	options := run.Options{Scenario: s, Version: version(), Strategies: s.Strategies}
+	if err := f.target.apply(&options); err != nil {
+		return err
+	}
+	job, err := run.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	if !f.dryRun && !f.target.agreed() {
+		if err := job.NeedsConsent(); err != nil {
+			return err
+		}
+	}
+	for _, warning := range job.Warnings() {
+		say("warning: %s", warning)
+	}
+	if f.dryRun {
+		return f.printPlan(job.Outline())
+	}
+
+	release, err := f.output.reserve(s.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	stopProgress := showProgress(job.Statuses, s.Duration)
+	r, runErr := job.Run(ctx)
+	stopProgress()
+	if r == nil {
+		return runErr
+	}
+	if err := f.output.deliver(r); err != nil {
+		return err
+	}
+	if runErr == nil && r.Partial {
+		return exitCode(exitInterrupted)
+	}
+	return runErr
+}
+
+func (f *runFlags) printPlan(outline *result.Result) error {
+	if !f.output.json {
+		return report.Plan(os.Stdout, outline, style())
+	}
+	// Runs that never happened would read as counts of zero.
+	outline.Runs = []result.Run{}
+	return result.Encode(os.Stdout, outline)
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/run"
+)
+
+// targetFlags are those that aim a run at something real.
+type targetFlags struct {
+	flags    *pflag.FlagSet
+	targets  []string
+	origin   string
+	insecure bool
+	maxSpare int
+	yes      bool
+}
+
+func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet)) {
+	f.flags = flags
+	group(flags, "Target", func(g *pflag.FlagSet) {
+		g.StringArrayVar(&f.targets, "target", nil, "load `[NAME=]URL`, where {key} stands for the key; repeat it to test several in turn")
+		request(g)
+		g.BoolVarP(&f.insecure, "insecure", "k", false, "accept any TLS certificate")
+		g.IntVar(&f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
+		g.BoolVar(&f.yes, "yes", false, "agree to send over 1,000 requests a second to another machine")
+	})
+	group(flags, "Sensor, to count the target's origin calls", func(g *pflag.FlagSet) {
+		g.StringVar(&f.origin, "origin", "", "play the origin at `ADDR`, such as :9000")
+	})
+}
+
+// namedURL leaves alone a URL whose only = is in its query.
+var namedURL = regexp.MustCompile(`^([^=:/?]+)=(.*)$`)
+
+func (f *targetFlags) apply(options *run.Options) error {
+	if len(f.targets) == 0 {
+		// Simulating instead would look like a test of the user's system.
+		if name, ok := firstChanged(f.flags, "origin", "header", "method", "body", "body-file", "insecure", "max-spare"); ok {
+			return fmt.Errorf("--%s applies to a real target; add --target URL", name)
+		}
+		return nil
+	}
+	if f.maxSpare < 1 {
+		return errors.New("--max-spare must be 1 or more")
+	}
+	for _, typed := range f.targets {
+		target := run.Target{URL: typed}
+		if parts := namedURL.FindStringSubmatch(typed); parts != nil {
+			target = run.Target{Name: parts[1], URL: parts[2]}
+		}
+		options.Targets = append(options.Targets, target)
+	}
+	if !f.flags.Changed("strategy") {
+		options.Strategies = nil
+	}
+	options.Origin, options.MaxSpare = f.origin, f.maxSpare
+	if f.insecure {
+		options.TLS = &tls.Config{InsecureSkipVerify: true}
+	}
+	return nil
+}
+
+// agreed reports whether the user has said how much load they mean.
+func (f *targetFlags) agreed() bool { return f.yes || f.flags.Changed("rate") }

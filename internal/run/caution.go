@@ -1,0 +1,50 @@
+package run
+
+import (
+	"fmt"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/units"
+)
+
+// consentRate is the most requests in one second that another machine is sent
+// without the user's word.
+const consentRate = 1000
+
+// NeedsConsent returns an error that asks for --yes if the plan is large and a
+// target is not this machine.
+func (j *Job) NeedsConsent() error {
+	for _, c := range j.targets {
+		if err := needsConsent(c.sender.Target, j.plan.PeakRate, j.plan.Requests); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func needsConsent(target http1.Target, peakRate, requests int64) error {
+	if peakRate <= consentRate || target.Loopback() {
+		return nil
+	}
+	return fmt.Errorf("this would send %s to %s, up to %s in one second; add --yes if that host is yours to load, or lower it with --rate",
+		units.Plural(requests, "request"), target.Host, units.Count(peakRate))
+}
+
+// Warnings lists what the scenario asks for and a target will not get.
+func (j *Job) Warnings() []string {
+	var warnings []string
+	s := j.options.Scenario
+	for _, c := range j.targets {
+		if !c.keys.HasKey && j.plan.Keys > 1 {
+			warnings = append(warnings, fmt.Sprintf("the scenario has %s, but the request to %s has no {key}, so it is all one key; put {key} in the URL, as in /items/{key}",
+				units.Plural(int64(j.plan.Keys), "key"), c.run.Name))
+		}
+	}
+	for _, event := range s.Events {
+		onStandIn := j.options.Origin != "" && (event.Do == "hang-origin" || event.Do == "fail-origin")
+		if len(j.targets) > 0 && !onStandIn {
+			warnings = append(warnings, fmt.Sprintf("the %s event at %s is simulated only, and does nothing to a target", event.Do, units.Duration(event.At)))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,162 @@
+// Package run turns a scenario into a result: it makes one run for each column,
+// simulated or real, and has the probe judge it.
+package run
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+	"github.com/stampede/stampede/traffic"
+)
+
+// Options is what to run.
+type Options struct {
+	Scenario *scenario.Scenario // valid; only read
+	Version  string
+
+	// The columns: the targets in turn, then the strategies.
+	Targets    []Target
+	Strategies []scenario.Strategy
+
+	// Origin is where to play the targets' origin, if anywhere.
+	Origin   string
+	TLS      *tls.Config
+	MaxSpare int
+}
+
+// A Job is a run that has been planned. Making one touches no socket.
+type Job struct {
+	options   Options
+	plan      traffic.Plan
+	targets   []*targetColumn
+	simulated []*simulatedColumn
+}
+
+// New checks the options and counts the schedule.
+func New(ctx context.Context, options Options) (*Job, error) {
+	job := &Job{options: options}
+	for _, target := range options.Targets {
+		column, err := newTargetColumn(target, options)
+		if err != nil {
+			return nil, err
+		}
+		job.targets = append(job.targets, column)
+	}
+	nameTargets(job.targets)
+	for _, strategy := range options.Strategies {
+		job.simulated = append(job.simulated, newSimulatedColumn(strategy))
+	}
+	named := map[string]bool{}
+	for _, c := range job.columns() {
+		if named[c.run.Name] {
+			return nil, fmt.Errorf("two columns are named %q; name each target, as in --target before=URL --target after=URL", c.run.Name)
+		}
+		named[c.run.Name] = true
+		c.progress.name = c.run.Name
+	}
+
+	var err error
+	if job.plan, err = options.Scenario.Schedule().Plan(ctx); err != nil {
+		return nil, err
+	}
+	if job.plan.Requests == 0 {
+		return nil, errors.New("the schedule holds no requests; raise --rate or --duration")
+	}
+	return job, nil
+}
+
+// A column is what every kind of run has.
+type column struct {
+	run      result.Run
+	judged   bool // run holds its figures
+	progress progress
+}
+
+func (j *Job) columns() []*column {
+	var all []*column
+	for _, c := range j.targets {
+		all = append(all, &c.column)
+	}
+	for _, c := range j.simulated {
+		all = append(all, &c.column)
+	}
+	return all
+}
+
+// Outline is the result as far as it is known before anything runs: each of its
+// runs has only its name, kind and sensor.
+func (j *Job) Outline() *result.Result {
+	r := j.blankResult()
+	for _, c := range j.columns() {
+		r.Runs = append(r.Runs, c.run)
+	}
+	return r
+}
+
+func (j *Job) blankResult() *result.Result {
+	s := j.options.Scenario
+	keys := j.plan.Keys
+	if len(j.simulated) == 0 && !j.sendsKeys() {
+		keys = 1
+	}
+	return &result.Result{
+		Format: result.Format, Version: j.options.Version, StartedAt: time.Now().UTC().Truncate(time.Millisecond),
+		Scenario: result.Redact(s),
+		Plan: result.Plan{
+			Requests: j.plan.Requests, Duration: probe.Seconds(s.Duration), PeakRate: j.plan.PeakRate, Keys: keys,
+		},
+		Runs: []result.Run{},
+	}
+}
+
+// Run runs every column. Whatever can be found wrong is found before any load
+// is sent. If ctx ends, the result is partial: it holds the columns that had
+// begun. If a later column fails, the error comes with those that finished.
+func (j *Job) Run(ctx context.Context) (*result.Result, error) {
+	r := j.blankResult()
+	err := j.runColumns(ctx)
+	if ctx.Err() != nil {
+		err = nil
+	}
+	for _, c := range j.columns() {
+		if c.judged {
+			r.Runs = append(r.Runs, c.run)
+		}
+	}
+	r.Partial = ctx.Err() != nil || err != nil
+	if err != nil && !j.sentLoad() {
+		return nil, err
+	}
+	return r, err
+}
+
+func (j *Job) runColumns(ctx context.Context) error {
+	watcher, err := openWatcher(j.options)
+	if err != nil {
+		return err
+	}
+	defer watcher.close()
+	for _, c := range j.targets {
+		if err := c.check(ctx, j.plan); err != nil {
+			return err
+		}
+	}
+	// Simulations go first, so that they cannot take the sender's processor.
+	if err := simulateAll(ctx, j.options.Scenario, j.simulated); err != nil {
+		return err
+	}
+	for _, c := range j.targets {
+		if err := c.load(ctx, j.options.Scenario, watcher); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) sentLoad() bool { return len(j.targets) > 0 && j.targets[0].judged }

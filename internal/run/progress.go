@@ -1,0 +1,53 @@
+package run
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// Phase is how far a column has come.
+type Phase uint8
+
+// The phases, in order.
+const (
+	Waiting Phase = iota
+	Connecting
+	Running
+	Draining // the schedule is over, and the last requests and calls are awaited
+	Done
+)
+
+// Status is a column at one moment.
+type Status struct {
+	Name  string
+	Phase Phase
+	Now   time.Duration // in the schedule
+	// Calls is the origin calls so far, if CountsCalls.
+	Calls       int64
+	CountsCalls bool
+	Errors      int64 // failed or timed-out requests so far, in a real run
+}
+
+// progress lets another goroutine ask how a column is doing.
+type progress struct {
+	name string // never changes once the job is made
+	read atomic.Pointer[func() Status]
+}
+
+func (p *progress) set(status Status) { p.follow(func() Status { return status }) }
+
+func (p *progress) follow(read func() Status) { p.read.Store(&read) }
+
+// Statuses reports on every column. It is safe to call during Run.
+func (j *Job) Statuses() []Status {
+	var all []Status
+	for _, c := range j.columns() {
+		var status Status
+		if read := c.progress.read.Load(); read != nil {
+			status = (*read)()
+		}
+		status.Name = c.progress.name
+		all = append(all, status)
+	}
+	return all
+}

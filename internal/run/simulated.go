@@ -1,0 +1,88 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sim"
+	"github.com/stampede/stampede/internal/stack"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+const modelSensor = "model"
+
+// A simulatedColumn is a strategy in virtual time.
+type simulatedColumn struct {
+	column
+	strategy scenario.Strategy
+}
+
+func newSimulatedColumn(strategy scenario.Strategy) *simulatedColumn {
+	c := &simulatedColumn{strategy: strategy}
+	c.run = result.Run{Name: strategy.Name, Kind: result.Simulated, Strategy: strategy.Use}
+	c.run.Origin.Sensor = modelSensor
+	return c
+}
+
+func simulateAll(ctx context.Context, s *scenario.Scenario, columns []*simulatedColumn) error {
+	group, ctx := errgroup.WithContext(ctx)
+	// One more than the cores, so that three columns on two share them evenly.
+	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	for _, c := range columns {
+		group.Go(func() error { return c.simulate(ctx, s) })
+	}
+	return group.Wait()
+}
+
+func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	config := modelConfig(s, modelSensor)
+	config.SeesBlocking = true
+	config.Preloaded = s.Cache.Start != "cold"
+	judge := probe.New(config)
+	costs, err := sim.Run(ctx, s, c.strategy, judge, func(now time.Duration, calls int64) {
+		c.progress.set(Status{Phase: Running, Now: now, Calls: calls, CountsCalls: true})
+	})
+	switch {
+	case errors.Is(err, context.Canceled):
+		judge.Interrupt()
+	case err != nil:
+		return fmt.Errorf("simulating %s: %w", c.run.Name, err)
+	}
+	c.finish(judge.Finish(), s.Duration)
+	c.addCosts(costs)
+	return err
+}
+
+// modelConfig is for an origin that is ours, whose T and TTL are therefore known.
+func modelConfig(s *scenario.Scenario, sensor string) probe.Config {
+	return probe.Config{
+		Duration: s.Duration, Sensor: sensor, KeyName: s.KeyName,
+		T: s.Origin.Latency.Typical(), SlowT: s.Origin.Latency.Slow(), TTL: s.Cache.TTL,
+	}
+}
+
+func (c *column) finish(report probe.Report, duration time.Duration) {
+	c.run.Report, c.judged = report, true
+	status := Status{Phase: Done, Now: duration, Errors: report.Requests.Failed + report.Requests.TimedOut}
+	if calls := report.Origin.Calls; calls != nil {
+		status.Calls, status.CountsCalls = *calls, true
+	}
+	c.progress.set(status)
+}
+
+func (c *column) addCosts(costs stack.Costs) {
+	c.run.Requests.Stale = &costs.StaleReplies
+	c.run.Costs = &result.Costs{
+		MaxStaleAge: probe.Millis(costs.MaxStaleAge), CacheOps: costs.CacheOps, UnreadRefreshes: costs.UnreadRefreshes,
+	}
+}

@@ -1,0 +1,81 @@
+package run
+
+import (
+	"bufio"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/stampede/stampede/probe"
+)
+
+// A spool keeps a run's requests in a temporary file, about 15 bytes each, so
+// that memory stays flat however long the run.
+type spool struct {
+	file   *os.File
+	writer *bufio.Writer // keeps the first error until Flush
+	count  int64
+	lastAt time.Duration
+}
+
+func newSpool() (*spool, error) {
+	file, err := os.CreateTemp("", "stampede-*")
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep a record of the requests: %w; set TMPDIR to a folder that can be written", err)
+	}
+	// Where an open file can be removed, not even a kill leaves it behind.
+	_ = os.Remove(file.Name())
+	return &spool{file: file, writer: bufio.NewWriterSize(file, 64<<10)}, nil
+}
+
+func (s *spool) close() {
+	s.file.Close()
+	_ = os.Remove(s.file.Name())
+}
+
+const sentBit = 1 << 2 // above the outcome
+
+func (s *spool) add(r probe.Request) {
+	flags := int64(r.Retries)<<3 | int64(r.Outcome)
+	if r.Sent {
+		flags |= sentBit
+	}
+	record := s.writer.AvailableBuffer()
+	for _, field := range [...]int64{int64(r.At - s.lastAt), int64(r.End - r.At), int64(r.Lag), int64(r.Key), int64(r.Stream), flags} {
+		record = binary.AppendVarint(record, field)
+	}
+	_, _ = s.writer.Write(record)
+	s.count++
+	s.lastAt = r.At
+}
+
+// each reads the requests back in order.
+func (s *spool) each(visit func(probe.Request)) error {
+	if err := s.writer.Flush(); err != nil {
+		return err
+	}
+	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	reader := bufio.NewReaderSize(s.file, 64<<10)
+	var at time.Duration
+	for range s.count {
+		var fields [6]int64
+		for i := range fields {
+			var err error
+			if fields[i], err = binary.ReadVarint(reader); err != nil {
+				return err
+			}
+		}
+		at += time.Duration(fields[0])
+		flags := fields[5]
+		visit(probe.Request{
+			At: at, End: at + time.Duration(fields[1]), Lag: time.Duration(fields[2]),
+			Key: int(fields[3]), Stream: int32(fields[4]),
+			Retries: uint16(flags >> 3), Outcome: probe.Outcome(flags % sentBit), Sent: flags&sentBit != 0,
+		})
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/scenario"
+)
+
+// maxBodyBytes bounds a body file, which is held in memory.
+const maxBodyBytes = 64 << 20
+
+// A Target is a real column.
+type Target struct {
+	Name string // made from the URL if empty
+	URL  string
+}
+
+// A targetColumn is a URL in real time.
+type targetColumn struct {
+	column
+	sender httpload.Config
+	keys   sensor.Keys
+}
+
+func newTargetColumn(target Target, options Options) (*targetColumn, error) {
+	s := options.Scenario
+	url, err := http1.ParseTarget(target.URL)
+	if err != nil {
+		return nil, fmt.Errorf("--target: %w", err)
+	}
+	request, err := wireRequest(s.Request)
+	if err != nil {
+		return nil, err
+	}
+	request = url.Aim(request)
+	template, err := http1.Compile(request)
+	if err != nil {
+		return nil, err
+	}
+
+	url.Path = request.Target
+	c := &targetColumn{
+		sender: httpload.Config{
+			Target: url, TLS: options.TLS,
+			Templates: slices.Repeat([]*http1.Template{template}, len(s.Traffic)),
+			KeyName:   s.KeyName, Schedule: s.Schedule(),
+			Timeout: s.Client.Timeout, Retries: s.Client.Retries, Backoff: s.Client.Backoff,
+			ExpectedWait: s.Origin.Latency.Typical(), MaxSpare: options.MaxSpare,
+		},
+		keys: sensor.Keys{
+			Count: s.KeyCount(), Name: s.KeyName, Number: s.KeyNumber,
+			Paths: []string{request.Target}, Method: request.Method, HasKey: template.HasKey(),
+		},
+	}
+	c.run = result.Run{Name: target.Name, Kind: result.HTTP, Target: result.RedactURL(url.String())}
+	c.run.Origin.Sensor = sensorName(options)
+	return c, nil
+}
+
+func wireRequest(r scenario.Request) (http1.Request, error) {
+	wire := http1.Request{Method: r.Method, Target: r.Path, Body: r.Body}
+	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
+		wire.Headers = append(wire.Headers, http1.Header{Name: name, Value: r.Headers[name]})
+	}
+	var err error
+	if r.BodyFile != "" {
+		wire.Body, err = readBody(r.BodyFile)
+	}
+	return wire, err
+}
+
+func readBody(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("request.body_file: %w", err)
+	}
+	defer file.Close()
+	body, err := io.ReadAll(io.LimitReader(file, maxBodyBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("request.body_file: %w", err)
+	}
+	if len(body) > maxBodyBytes {
+		return "", fmt.Errorf("request.body_file: %s is over the limit of %d MiB; send a smaller body", path, maxBodyBytes>>20)
+	}
+	return string(body), nil
+}
+
+// nameTargets names the unnamed by their host, and by their path too where
+// hosts repeat.
+func nameTargets(columns []*targetColumn) {
+	onHost := map[string]int{}
+	for _, c := range columns {
+		onHost[c.sender.Target.Host]++
+	}
+	for _, c := range columns {
+		switch url := c.sender.Target; {
+		case c.run.Name != "":
+		case onHost[url.Host] == 1:
+			c.run.Name = url.Host
+		default:
+			c.run.Name = c.run.Target[len(url.Scheme+"://"):]
+		}
+	}
+}
+
+func (j *Job) sendsKeys() bool {
+	return slices.ContainsFunc(j.targets, func(c *targetColumn) bool { return c.keys.HasKey })
+}
