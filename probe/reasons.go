@@ -106,7 +106,7 @@ func (p *Probe) describeProtection(r *Report) []string {
 	o := r.Origin
 	text := fmt.Sprintf("%s took %s", units.Plural(*o.Refills, "refill"), units.Plural(*o.Calls, "call"))
 	if o.Cold.Crowded+o.Expired.Crowded == 0 {
-		return []string{fmt.Sprintf("%s. None had a crowd (λ×G of %d or more), so this says nothing about a hot key.", text, crowd)}
+		return []string{fmt.Sprintf("%s. No refill had a crowd (λ×G of %d or more), so coalescing is untested.", text, crowd)}
 	}
 	text += fmt.Sprintf(", under crowds of up to %s.", units.Count(p.tally.largestCrowd))
 	if p.config.Real && o.Cold.Crowded == 0 {

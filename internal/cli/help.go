@@ -41,7 +41,10 @@ func (c command) printHelp(flags *pflag.FlagSet) {
 		fmt.Printf("\nExamples:%s", c.examples)
 	}
 	for _, group := range flagGroups(flags) {
-		fmt.Printf("\n%s:\n%s", group.Name(), group.FlagUsagesWrapped(helpWidth))
+		// pflag spells out the values of a switch, which nobody types.
+		const values = "[=true|false]"
+		usages := strings.ReplaceAll(group.FlagUsagesWrapped(helpWidth), values, strings.Repeat(" ", len(values)))
+		fmt.Printf("\n%s:\n%s", group.Name(), usages)
 	}
 }
 

@@ -52,6 +52,9 @@ func New(ctx context.Context, options Options) (*Job, error) {
 	for _, strategy := range options.Strategies {
 		job.simulated = append(job.simulated, newSimulatedColumn(strategy))
 	}
+	if len(job.columns()) == 0 {
+		return nil, errors.New("there is nothing to run: the scenario lists no strategies; add --strategy NAME or --target URL")
+	}
 	named := map[string]bool{}
 	for _, c := range job.columns() {
 		if named[c.run.Name] {
