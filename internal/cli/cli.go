@@ -35,6 +35,7 @@ type command struct {
 	operands string // as the usage line shows them
 	summary  string
 	examples string
+	footer   string // ends the help
 	// define declares the flags, and returns what to do once they are read.
 	define func(*pflag.FlagSet) action
 }
@@ -56,6 +57,7 @@ func Main(args []string) int {
 	}
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		say("interrupted before anything ran")
 		return exitInterrupted
 	case err != nil:
 		say("%v", err)
@@ -72,7 +74,7 @@ func dispatch(ctx context.Context, args []string) error {
 	name, args := args[0], args[1:]
 	switch name {
 	case "-h", "--help", "help":
-		if len(args) == 0 {
+		if len(args) == 0 || args[0] == "help" || strings.HasPrefix(args[0], "-") {
 			printUsage(os.Stdout)
 			return nil
 		}
@@ -88,11 +90,11 @@ func dispatch(ctx context.Context, args []string) error {
 	c := commands[found]
 	flags := newFlagSet(c.name)
 	act := c.define(flags)
-	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+	if err := parseFlags(flags, args); errors.Is(err, pflag.ErrHelp) {
 		c.printHelp(flags)
 		return nil
 	} else if err != nil {
-		return explainFlagError(flags, err)
+		return err
 	}
 	return act(ctx, flags.Args())
 }
@@ -105,7 +107,7 @@ func unknownCommand(typed string) error {
 	switch {
 	case strings.HasPrefix(typed, "-"):
 		return errors.New("flags go after a command, as in: stampede run hot-key --rate 1000")
-	case strings.Contains(typed, "://"):
+	case looksLikeURL(typed):
 		return errors.New("to load a URL, type: stampede run --target URL")
 	case isScenario(typed):
 		return fmt.Errorf("%q is a scenario, not a command; type: stampede run %s", typed, typed)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -18,37 +19,83 @@ func newFlagSet(name string) *pflag.FlagSet {
 	return flags
 }
 
-// foreignFlags mean different things in wrk, hey, ab and curl, so any meaning
-// given to them here would mislead somebody.
+const noConnections = "a fixed number of connections would cap the herd; set the load with --rate"
+
+// foreignFlags are habits from wrk, hey, ab and curl. The short ones mean
+// different things in each, so any meaning here would mislead somebody.
 var foreignFlags = map[string]string{
-	"c": "there is no connection count, since a fixed one would cap the herd; set the load with --rate",
-	"t": "use --duration for the length of the run, or --timeout for a request's; there is no thread count",
-	"d": "use --duration for the length of the run, or --body for a request's body",
-	"n": "there is no request count; use --rate and --duration",
+	"-c":            noConnections,
+	"--connections": noConnections,
+	"--concurrency": noConnections,
+	"-t":            "use --duration for the length of the run, or --timeout for a request's; there is no thread count",
+	"-d":            "use --duration for the length of the run, or --body for a request's body",
+	"-n":            "there is no request count; use --rate and --duration",
+	"-q":            "set the load with --rate",
+	"-R":            "set the load with --rate",
+	"--data":        "use --body or --body-file",
+	"--request":     "use -X or --method",
+	"--url":         "use --target",
 }
 
-// explainFlagError never quotes what followed a flag, which may be a secret.
-func explainFlagError(flags *pflag.FlagSet, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return fmt.Errorf("%w; see stampede %s --help", err, flags.Name())
+// parseFlags reads args. Its errors never quote the value of an unknown flag,
+// which may be a secret.
+func parseFlags(flags *pflag.FlagSet, args []string) error {
+	err := flags.Parse(args)
+	if err == nil {
+		return nil
 	}
-	name := unknown.GetSpecifiedName()
-	if shorthands := unknown.GetSpecifiedShortnames(); shorthands != "" {
-		if flags.Lookup(shorthands) != nil {
-			return fmt.Errorf("unknown flag -%s; did you mean --%s?", shorthands, shorthands)
+	// pflag reads -keys as -k -e -y -s, and -header as a call for help.
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		if name, dashed := strings.CutPrefix(name, "-"); dashed && flags.Lookup(name) != nil {
+			return fmt.Errorf("unknown flag -%s; did you mean --%s?", name, name)
 		}
-		if cure, foreign := foreignFlags[name]; foreign && flags.Lookup("rate") != nil {
-			return fmt.Errorf("-%s is not a flag here: %s", name, cure)
-		}
-		return fmt.Errorf("unknown flag -%s; see stampede %s --help", name, flags.Name())
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		return unknownFlag(flags, unknown)
+	}
+	if bare, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		value, _ := pflag.UnquoteUsage(bare.GetFlag())
+		return fmt.Errorf("--%[1]s needs a value: --%[1]s %s", bare.GetFlag().Name, value)
+	}
+	if _, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
+		err = errors.New("a flag is two dashes and a name")
+	}
+	return fmt.Errorf("%w; see stampede %s --help", err, flags.Name())
+}
+
+func unknownFlag(flags *pflag.FlagSet, unknown *pflag.NotExistError) error {
+	name, isLong := unknown.GetSpecifiedName(), unknown.GetSpecifiedShortnames() == ""
+	if end := strings.IndexAny(name, " :"); end > 0 {
+		name = name[:end] // the value was quoted along with the flag
+	}
+	typed := "-" + name
+	if isLong {
+		typed = "--" + name
+	}
+	if cure, foreign := foreignFlags[typed]; foreign && flags.Lookup("rate") != nil {
+		return fmt.Errorf("%s is not a flag here: %s", typed, cure)
+	}
+	if isLong && flags.Lookup(name) != nil {
+		return fmt.Errorf("%s and its value are run together; put a space between them, outside any quotes", typed)
 	}
 	var names []string
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if nearest, ok := suggest.Nearest(name, names); ok {
-		return fmt.Errorf("unknown flag --%s; did you mean --%s?", name, nearest)
+	if nearest, ok := suggest.Nearest(name, names); ok && isLong {
+		return fmt.Errorf("unknown flag %s; did you mean --%s?", typed, nearest)
 	}
-	return fmt.Errorf("unknown flag --%s; see stampede %s --help", name, flags.Name())
+	return fmt.Errorf("unknown flag %s; see stampede %s --help", typed, flags.Name())
+}
+
+// refuseEmpty catches a shell variable that was never set, which would
+// otherwise pass for a flag left out.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if f := flags.Lookup(name); f.Changed && f.Value.String() == f.DefValue {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 // firstChanged returns the first of the named flags that the user typed.

@@ -46,6 +46,7 @@ func (c command) printHelp(flags *pflag.FlagSet) {
 		usages := strings.ReplaceAll(group.FlagUsagesWrapped(helpWidth), values, strings.Repeat(" ", len(values)))
 		fmt.Printf("\n%s:\n%s", group.Name(), usages)
 	}
+	fmt.Print(c.footer)
 }
 
 const groupNote = "group"

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,35 +32,58 @@ func (f *outputFlags) define(g *pflag.FlagSet) {
 var unsafeInName = regexp.MustCompile(`[^\pL\pN_.-]+`)
 
 // reserve makes the folder before the run, so that a bad one costs no load.
-// release removes it again if it is new and nothing was saved in it.
+// release removes the folders it made if nothing was saved in them.
 func (f *outputFlags) reserve(name string) (release func(), err error) {
-	if f.dir != "" {
-		return func() {}, explainFolderError(os.MkdirAll(f.dir, 0o777))
+	stamped := f.dir == ""
+	if stamped {
+		name = strings.Trim(unsafeInName.ReplaceAllString(name, "-"), ".-")
+		f.dir = filepath.Join("out", fmt.Sprintf("%.60s", name))
 	}
-	name = strings.Trim(unsafeInName.ReplaceAllString(name, "-"), ".-")
-	parent := filepath.Join("out", fmt.Sprintf("%.60s", name))
-	if err := os.MkdirAll(parent, 0o777); err != nil {
-		return nil, explainFolderError(err)
+	var made []string // the innermost first
+	for dir := filepath.Clean(f.dir); isMissing(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		made = append(made, dir)
 	}
-	stamp := filepath.Join(parent, time.Now().Format("20060102-150405"))
-	f.dir = stamp
-	for n := 2; ; n++ {
-		if err = os.Mkdir(f.dir, 0o777); !errors.Is(err, fs.ErrExist) {
-			break
+	release = func() {
+		for _, dir := range made {
+			_ = os.Remove(dir) // which refuses a folder that holds anything
 		}
-		f.dir = stamp + "-" + strconv.Itoa(n)
 	}
-	return func() {
-		// Remove refuses a folder that holds anything.
-		_, _ = os.Remove(f.dir), os.Remove(parent)
-	}, explainFolderError(err)
+	if err = os.MkdirAll(f.dir, 0o777); err == nil && stamped {
+		if f.dir, err = makeStampedFolder(f.dir); err == nil {
+			made = slices.Insert(made, 0, f.dir)
+		}
+	}
+	if err == nil {
+		err = checkWritable(f.dir)
+	}
+	if err != nil {
+		release()
+		return nil, fmt.Errorf("cannot save the result: %w; choose another folder with --out", err)
+	}
+	return release, nil
 }
 
-func explainFolderError(err error) error {
-	if err == nil {
-		return nil
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// makeStampedFolder makes a folder named for the time, which no other run has.
+func makeStampedFolder(parent string) (string, error) {
+	stamp := filepath.Join(parent, time.Now().Format("20060102-150405"))
+	for dir, n := stamp, 2; ; dir, n = stamp+"-"+strconv.Itoa(n), n+1 {
+		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
 	}
-	return fmt.Errorf("cannot save the result: %w; choose another folder with --out", err)
+}
+
+func checkWritable(dir string) error {
+	file, err := os.CreateTemp(dir, ".stampede-*")
+	if err != nil {
+		return fmt.Errorf("cannot write in %s: %w", dir, errors.Unwrap(err))
+	}
+	return errors.Join(file.Close(), os.Remove(file.Name()))
 }
 
 // deliver prints the result and saves it. Neither failing stops the other.

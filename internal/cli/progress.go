@@ -18,6 +18,8 @@ const (
 	barDelay    = 400 * time.Millisecond
 	barRefresh  = 200 * time.Millisecond
 	logInterval = 5 * time.Second
+	// Planning that outlasts planningDelay says so, since it has no bar.
+	planningDelay = 3 * time.Second
 )
 
 // showProgress follows the columns on standard error until stop returns: with
@@ -70,6 +72,8 @@ func drawBars(statuses func() []run.Status, duration time.Duration, done <-chan 
 		bar.Abort(true)
 	}
 	container.Wait()
+	// The terminal's echo of Ctrl-C leaves the cursor two places in.
+	fmt.Fprint(os.Stderr, "\r")
 }
 
 func logProgress(statuses func() []run.Status, duration time.Duration, done <-chan struct{}) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -25,8 +26,12 @@ var runCommand = command{
   # A real cache on port 8080, whose upstream is set to port 9000
   stampede run hot-key --target 'localhost:8080/items/{key}' --origin :9000
 `,
+	footer: `
+Exit codes: 0 it ran, whatever the verdict; 2 bad input, or it could not start;
+130 interrupted, with a partial result saved.
+`,
 	define: func(flags *pflag.FlagSet) action {
-		f := &runFlags{}
+		f := &runFlags{flags: flags}
 		f.scenario.define(flags)
 		f.target.define(flags, f.scenario.defineRequest)
 		group(flags, "Output", func(g *pflag.FlagSet) {
@@ -38,6 +43,7 @@ var runCommand = command{
 }
 
 type runFlags struct {
+	flags    *pflag.FlagSet
 	scenario scenarioFlags
 	target   targetFlags
 	output   outputFlags
@@ -45,6 +51,9 @@ type runFlags struct {
 }
 
 func (f *runFlags) run(ctx context.Context, operands []string) error {
+	if err := refuseEmpty(f.flags, "strategy", "origin", "out"); err != nil {
+		return err
+	}
 	s, err := f.scenario.load(operands)
 	if err != nil {
 		return err
@@ -53,7 +62,9 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	if err := f.target.apply(&options); err != nil {
 		return err
 	}
+	notice := time.AfterFunc(planningDelay, func() { say("counting the requests of a long schedule; Ctrl-C stops") })
 	job, err := run.New(ctx, options)
+	notice.Stop()
 	if err != nil {
 		return err
 	}
@@ -62,7 +73,7 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 			return err
 		}
 	}
-	for _, warning := range job.Warnings() {
+	for _, warning := range append(f.scenario.warnings(), job.Warnings()...) {
 		say("warning: %s", warning)
 	}
 	if f.dryRun {

@@ -3,6 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -44,7 +47,7 @@ func (f *scenarioFlags) define(flags *pflag.FlagSet) {
 		g.StringSliceVar(&f.strategies, "strategy", nil, "a column for strategy `NAME`; repeat it, or use commas")
 		g.StringVar(&f.rate, "rate", "", "scale the traffic to peak at `RATE`: 500, 500/s, 30000/m")
 		defineShortcuts(g, scenarioShortcuts)
-		g.StringArrayVar(&f.sets, "set", nil, "override any field with `PATH=VALUE`, such as origin.latency=50ms")
+		g.StringArrayVar(&f.sets, "set", nil, "set any field by `PATH=VALUE`: origin.latency=50ms")
 	})
 }
 
@@ -61,6 +64,9 @@ func defineShortcuts(flags *pflag.FlagSet, shortcuts []shortcut) {
 
 // load returns the scenario that the operands name, overridden and valid.
 func (f *scenarioFlags) load(operands []string) (*scenario.Scenario, error) {
+	if f.hasStrayHeaderValue(operands) {
+		return nil, errors.New("-H takes its name and value in one pair of quotes, as in -H 'Accept: text/html'")
+	}
 	s, err := loadNamed(operands)
 	if err != nil {
 		return nil, err
@@ -79,9 +85,36 @@ func (f *scenarioFlags) load(operands []string) (*scenario.Scenario, error) {
 	return s, s.Validate()
 }
 
+// hasStrayHeaderValue spots -H Name: value without its quotes, where the value
+// would be taken for a scenario and quoted back.
+func (f *scenarioFlags) hasStrayHeaderValue(operands []string) bool {
+	return slices.ContainsFunc(f.headers, func(header string) bool { return strings.HasSuffix(header, ":") }) &&
+		slices.ContainsFunc(operands, func(operand string) bool { return !isScenario(operand) && !exists(operand) })
+}
+
+// warnings lists what was typed in a way that means something else in curl.
+func (f *scenarioFlags) warnings() []string {
+	if path, ok := strings.CutPrefix(f.flags.Lookup("body").Value.String(), "@"); ok && exists(path) {
+		return []string{"--body sends the @ and the name as they are; to send the file, use --body-file"}
+	}
+	return nil
+}
+
+// urlSign is a scheme, a port, a password or a query.
+var urlSign = regexp.MustCompile(`://|^localhost\b|:\d+(/|$)|:.*@|\?.*=`)
+
+// looksLikeURL keeps a misplaced URL, which may hold a secret, from being
+// quoted back as an unknown name.
+func looksLikeURL(typed string) bool { return urlSign.MatchString(typed) && !exists(typed) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func loadNamed(operands []string) (*scenario.Scenario, error) {
 	for _, operand := range operands {
-		if strings.Contains(operand, "://") {
+		if looksLikeURL(operand) {
 			return nil, errors.New("a URL goes after --target, as in: stampede run hot-key --target URL")
 		}
 	}
@@ -124,7 +157,7 @@ func (f *scenarioFlags) applyShortcuts(s *scenario.Scenario) error {
 				continue
 			}
 			if err := s.Set(shortcut.path, f.flags.Lookup(shortcut.name).Value.String()); err != nil {
-				return fmt.Errorf("--%s: %w", shortcut.name, err)
+				return fmt.Errorf("--%s: %s", shortcut.name, strings.TrimPrefix(err.Error(), shortcut.path+": "))
 			}
 		}
 	}

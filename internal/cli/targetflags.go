@@ -25,14 +25,14 @@ type targetFlags struct {
 func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet)) {
 	f.flags = flags
 	group(flags, "Target", func(g *pflag.FlagSet) {
-		g.StringArrayVar(&f.targets, "target", nil, "load `[NAME=]URL`, where {key} stands for the key; repeat it to test several in turn")
+		g.StringArrayVar(&f.targets, "target", nil, "send the load to `[NAME=]URL`; {key} in it, in a header or in the body stands for the key; repeat it to test several in turn")
 		request(g)
 		g.BoolVarP(&f.insecure, "insecure", "k", false, "accept any TLS certificate")
 		g.IntVar(&f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
 		g.BoolVar(&f.yes, "yes", false, "agree to send over 1,000 requests a second to another machine")
 	})
 	group(flags, "Sensor, to count the target's origin calls", func(g *pflag.FlagSet) {
-		g.StringVar(&f.origin, "origin", "", "play the origin at `ADDR`, such as :9000")
+		g.StringVar(&f.origin, "origin", "", "play the origin at `ADDR`, such as :9000; point the cache's upstream there")
 	})
 }
 

@@ -1,0 +1,104 @@
+package cli_test
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// server NAME [-tls] [-proxy] starts a loopback server, and sets $NAME to its
+// URL, and $NAME_ADDR and $NAME_PORT to match. Before each answer it adds a line
+// to NAME.log:
+//
+//	POST /items/0 | Host: example | X-Key: 0 | body: text
+//
+// It answers 404 under /missing. With -proxy it passes every request on to
+// $NAME_UPSTREAM, a free address, like a cache that never hits.
+func server(ts *testscript.TestScript, args []string) {
+	name := args[0]
+	file, err := os.Create(ts.MkAbs(name + ".log"))
+	ts.Check(err)
+	requests, silent := log.New(file, "", 0), log.New(io.Discard, "", 0)
+
+	var answer http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/missing") {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	})
+	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Print(describe(r))
+		answer.ServeHTTP(w, r)
+	}))
+	s.Config.ErrorLog = silent
+	if slices.Contains(args, "-proxy") {
+		free := listen(ts)
+		ts.Check(free.Close())
+		ts.Setenv(name+"_UPSTREAM", free.Addr().String())
+		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: free.Addr().String()})
+		proxy.ErrorLog, answer = silent, proxy
+	}
+	if slices.Contains(args, "-tls") {
+		s.StartTLS()
+	} else {
+		s.Start()
+	}
+	ts.Defer(func() {
+		s.Close()
+		_ = file.Close()
+	})
+	ts.Setenv(name, s.URL)
+	ts.Setenv(name+"_ADDR", s.Listener.Addr().String())
+	ts.Setenv(name+"_PORT", s.URL[strings.LastIndex(s.URL, ":")+1:])
+}
+
+func describe(r *http.Request) string {
+	parts := []string{r.Method + " " + r.RequestURI, "Host: " + r.Host}
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		for _, value := range r.Header[name] {
+			parts = append(parts, name+": "+value)
+		}
+	}
+	body, _ := io.ReadAll(r.Body)
+	return fmt.Sprintf("%s | body: %s", strings.Join(parts, " | "), strings.ReplaceAll(string(body), "\n", `\n`))
+}
+
+// received NAME COUNT holds if the server has had that many requests. In place
+// of COUNT, FILE PATH reads it from a result.
+func received(ts *testscript.TestScript, args []string) {
+	want := args[1]
+	if len(args) > 2 {
+		want = member(ts, args[1], args[2])
+	}
+	if got := strings.Count(ts.ReadFile(args[0]+".log"), "\n"); strconv.Itoa(got) != want {
+		ts.Fatalf("%s received %d requests, want %s", args[0], got, want)
+	}
+}
+
+// nowhere NAME sets $NAME to a loopback address that refuses connections. It is
+// the near end of an open connection, so no other server can take it meanwhile.
+func nowhere(ts *testscript.TestScript, args []string) {
+	listener := listen(ts)
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}
+	conn, err := dialer.Dial("tcp", listener.Addr().String())
+	ts.Check(err)
+	ts.Defer(func() { _, _ = conn.Close(), listener.Close() })
+	ts.Setenv(args[0], conn.LocalAddr().String())
+}
+
+func listen(ts *testscript.TestScript) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	return listener
+}
