@@ -152,7 +152,14 @@ func senderFigures(runs []result.Run) []figure {
 			}
 			return byCode
 		}),
-		tallies(runs, "error: ", func(r *result.Replies) map[string]int64 { return r.Failures }),
+		tallies(runs, "error: ", func(r *result.Replies) map[string]int64 {
+			// A bad status has its row already.
+			others := maps.Clone(r.Failures)
+			for code := range r.Statuses {
+				delete(others, "status "+strconv.Itoa(code))
+			}
+			return others
+		}),
 		tallies(runs, "generator: ", func(r *result.Replies) map[string]int64 { return r.Shortages }),
 	)
 }
