@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -24,10 +25,11 @@ func findings(runs []result.Run) []finding {
 	var all []finding
 	for i := range runs {
 		run := &runs[i]
-		if len(run.Reasons) == 0 {
+		sentences := slices.Concat(run.Reasons, shortages(run))
+		if len(sentences) == 0 {
 			continue
 		}
-		text := paragraph(run.Reasons)
+		text := paragraph(sentences)
 		same := slices.IndexFunc(all, func(f finding) bool { return f.text == text && f.verdict == run.Verdict })
 		if same < 0 {
 			same, all = len(all), append(all, finding{verdict: run.Verdict, text: text})
@@ -35,6 +37,25 @@ func findings(runs []result.Run) []finding {
 		all[same].names = append(all[same].names, run.Name)
 	}
 	return all
+}
+
+var shortageCures = map[string]string{
+	"descriptors": "raise the open-file limit with `ulimit -n`",
+	"ports":       "lower --rate, or have the target keep connections alive",
+}
+
+// shortages warns that the figures understate the load, which the reasons for a
+// bad verdict leave out.
+func shortages(run *result.Run) []string {
+	if run.Replies == nil {
+		return nil
+	}
+	var sentences []string
+	for _, lacked := range slices.Sorted(maps.Keys(run.Replies.Shortages)) {
+		sentences = append(sentences, fmt.Sprintf("the generator lacked the %s to send %s, so the load was lighter than planned; %s",
+			lacked, units.Plural(run.Replies.Shortages[lacked], "request"), cmp.Or(shortageCures[lacked], "lower --rate")))
+	}
+	return sentences
 }
 
 // plainWord leaves out p99, --prime and λ×T, which a capital would spoil.

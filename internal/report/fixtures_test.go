@@ -98,7 +98,7 @@ func unwatched() result.Run {
 	run.Replies = &result.Replies{
 		Statuses:  map[int]int64{200: 500, 502: 60},
 		Failures:  map[string]int64{"connection reset": 10, "timeout": 20},
-		Shortages: map[string]int64{"file descriptors": 10},
+		Shortages: map[string]int64{"descriptors": 10},
 	}
 	run.Reasons = []string{"15% of requests failed or timed out."}
 	return run
