@@ -18,8 +18,10 @@ type herd struct {
 	key     *key  // nil if its arrivals are unknown
 	next    *herd // of the same key
 
-	cold   bool
-	stored bool // the cache was seen to serve the value that this replaces
+	cold    bool
+	stored  bool          // the cache was seen to serve the value that this replaces
+	hitTook time.Duration // to serve it
+	early   bool          // that value was far short of its TTL, and was not invalidated
 
 	start, lastEnd time.Duration
 	fill           time.Duration // queue.Never until a call succeeds
@@ -39,6 +41,9 @@ type herd struct {
 
 	blocked, callers, stalled int64
 	longestWait               time.Duration
+	heldLong                  int64         // blocked for over half of the gap
+	awaited                   bool          // a reader waited from before its first call until the fill
+	served                    time.Duration // the first good answer to such a reader, or 0
 }
 
 // A window counts a key's arrivals over T and over the gap, from one time.
@@ -102,10 +107,10 @@ func (p *Probe) openHerd(s *subject, c Call) *herd {
 	}
 	isNew := !s.called
 	if isNew {
-		s.called, s.fill, s.gapEnd = true, longAgo, longAgo
+		s.called, s.fill, s.gapEnd, s.served = true, longAgo, longAgo, longAgo
 	}
 	if c.Match != Unmatched && p.config.Real {
-		h.stored = p.hits.at(c.Key).between(s.fill+p.slack, c.Start-p.slack)
+		h.hitTook, h.stored = p.hits.at(c.Key).between(max(s.fill, s.served)+p.slack, c.Start-p.slack)
 	}
 	hadValue := s.fill != longAgo || p.config.Preloaded || h.stored
 	h.cold = c.Cold || !hadValue || p.removals.since(s.fill, c)
@@ -113,6 +118,7 @@ func (p *Probe) openHerd(s *subject, c Call) *herd {
 	if c.Match != Unmatched {
 		k := p.keys.at(c.Key)
 		p.anyOnKeys = true
+		h.early = c.Start < s.fill+p.config.TTL/leakIdealFactor && !p.invalidations.since(s.fill, c)
 		p.ideal.refill(k, s, isNew, h.cold, c.Start)
 		p.listen(h, k)
 	}
@@ -201,6 +207,9 @@ func (p *Probe) tryClosing() {
 	}
 	p.settle(h, queue.Never)
 	h.endCalls(queue.Never - 1)
+	if h.served > 0 {
+		h.subject.served = max(h.subject.served, h.served)
+	}
 	if h.subject.open == h {
 		h.subject.open = nil
 	}

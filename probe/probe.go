@@ -60,8 +60,13 @@ type Probe struct {
 	subjects pages[subject]
 	readers  queue.FIFO[reader]
 	latest   instant
-	removals removals
-	hits     pages[hits] // kept in a real run only
+	// invalidations holds all of them, and removals those that left a key cold.
+	invalidations, removals lastTimes
+	hits                    pages[hits] // kept in a real run only
+
+	// starting holds the calls of the latest instant until all its requests are
+	// in, so that the order of a tie changes nothing.
+	starting []Call
 
 	closing   queue.Timed[*herd] // by the earliest time that each could close
 	spare     []*herd
@@ -70,6 +75,7 @@ type Probe struct {
 	waves     waves
 	ideal     ideal
 	tally     tally
+	evidence  evidence
 	anyOnKeys bool // some call was Matched or Assumed
 
 	doubts []string
@@ -93,7 +99,8 @@ func New(config Config) *Probe {
 		blockedLatency: histogram.New(),
 		lag:            histogram.New(),
 		slices:         newSlicer(config.Duration),
-		removals:       removals{all: longAgo},
+		invalidations:  lastTimes{all: longAgo},
+		removals:       lastTimes{all: longAgo},
 		waves:          newWaves(config.T),
 		ideal:          ideal{ttl: config.TTL, period: config.T + config.TTL},
 	}
@@ -101,6 +108,7 @@ func New(config Config) *Probe {
 
 // Request implements Sink.
 func (p *Probe) Request(r Request) {
+	p.startCalls(r.At)
 	slice := p.advance(r.At)
 	p.count(r, slice)
 	if p.config.Sensor == "" {
@@ -160,6 +168,21 @@ func (p *Probe) countBlocked(wait time.Duration, outcome Outcome) {
 
 // Call implements Sink.
 func (p *Probe) Call(c Call) {
+	p.startCalls(c.Start)
+	p.starting = append(p.starting, c)
+}
+
+func (p *Probe) startCalls(before time.Duration) {
+	if len(p.starting) == 0 || p.starting[0].Start >= before {
+		return
+	}
+	for _, c := range p.starting {
+		p.startCall(c)
+	}
+	p.starting = p.starting[:0]
+}
+
+func (p *Probe) startCall(c Call) {
 	slice := p.advance(c.Start)
 	s := p.subjects.at(c.Subject)
 	if s.open == nil || !p.joins(s.open, c) {
@@ -175,7 +198,9 @@ func (p *Probe) Call(c Call) {
 
 // Invalidate implements Sink.
 func (p *Probe) Invalidate(i Invalidation) {
+	p.startCalls(queue.Never)
 	p.advance(i.At)
+	p.invalidations.add(i)
 	if i.Removed {
 		p.removals.add(i)
 	}
@@ -192,6 +217,7 @@ func (p *Probe) Doubt(reason string) { p.doubts = append(p.doubts, reason) }
 
 // Interrupt notes that the run was stopped after the last record.
 func (p *Probe) Interrupt() {
+	p.startCalls(queue.Never)
 	p.config.Duration = min(p.config.Duration, p.now)
 	p.Doubt("the run was stopped at " + Seconds(p.now).String() + "; let it finish to get a verdict on all of it.")
 }
@@ -212,6 +238,7 @@ func (p *Probe) advance(now time.Duration) *slice {
 
 // Finish returns the judgement. The probe must not be used again.
 func (p *Probe) Finish() Report {
+	p.startCalls(queue.Never)
 	p.advance(max(p.config.Duration, p.load.lastEnd) - 1)
 	p.now = queue.Never
 	for p.load.ending.Len() > 0 {

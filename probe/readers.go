@@ -106,9 +106,14 @@ func (p *Probe) settle(h *herd, before time.Duration) {
 		if wait > p.stallLimit {
 			h.stalled++
 		}
-		// A quick call can fall inside an unrelated request by chance.
-		if r.at <= h.start && (h.cold || h.gapEnd()-h.start > p.slack) {
-			h.subject.awaited = true
+		if 2*wait > h.gapEnd()-h.start {
+			h.heldLong++
+		}
+		if r.at <= h.start {
+			h.awaited = true
+			if h.served == 0 && r.outcome == OK {
+				h.served = r.end
+			}
 		}
 	}
 }

@@ -112,5 +112,8 @@ func (p *Probe) describeProtection(r *Report) []string {
 	if p.config.Real && o.Cold.Crowded == 0 {
 		text += " No cold key met a crowd, so a cold start is untested."
 	}
+	if p.config.TTL == 0 {
+		text += " The TTL is not known, so refills that come too often would go unseen."
+	}
 	return []string{text}
 }

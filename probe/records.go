@@ -46,7 +46,8 @@ const (
 	Matched Match = iota
 	// Assumed means that the key is a guess: the call names none but the run
 	// has only one, or it may hold the key's value by chance. It might be a
-	// health check, so it is evidence for a pass only once a request has been seen waiting for it.
+	// health check, so it is evidence for a pass only once requests have been
+	// seen waiting for it.
 	Assumed
 	// Unmatched means that the call's key is unknown. Its λ×T comes from all
 	// arrivals, as an upper bound, and is never evidence for a pass.

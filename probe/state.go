@@ -33,12 +33,18 @@ type subject struct {
 	// Of its latest herd. They are set by its first call.
 	fill   time.Duration // longAgo until a call succeeds
 	gapEnd time.Duration
+	// served is when a reader first got that herd's value. Until then, a request
+	// can be answered by sharing the reply, from a cache that stores nothing.
+	served time.Duration
+
+	// Of its herds, if its key is Assumed: how many, and how many were awaited.
+	herds, awaited int32
 
 	inFlight int32
 	called   bool
 	repeated bool // it has had more than one herd
 	extra    bool // its key had another subject first
-	awaited  bool // a request was seen to wait for it
+	prompted bool // it was called as soon as readers began to wait on its cold key
 	cold     bool // its calls in flight began on a cold key
 }
 
@@ -71,38 +77,39 @@ func (h *hits) settle(before time.Duration) {
 	}
 }
 
-// between reports whether a request both came and was answered in the interval.
-func (h *hits) between(from, until time.Duration) bool {
+// between finds a request that both came and was answered in the interval, and
+// returns how long it took.
+func (h *hits) between(from, until time.Duration) (took time.Duration, found bool) {
 	h.settle(until)
-	return h.answered != (span{}) && h.answered.at > from
+	return h.answered.end - h.answered.at, h.answered != (span{}) && h.answered.at > from
 }
 
-// removals holds when keys were last deleted.
-type removals struct {
+// lastTimes holds when keys were last invalidated.
+type lastTimes struct {
 	all   time.Duration
 	byKey map[int]time.Duration
 }
 
-func (r *removals) add(i Invalidation) {
+func (l *lastTimes) add(i Invalidation) {
 	if i.Key == AllKeys {
-		r.all = i.At
+		l.all = i.At
 		return
 	}
-	if r.byKey == nil {
-		r.byKey = map[int]time.Duration{}
+	if l.byKey == nil {
+		l.byKey = map[int]time.Duration{}
 	}
-	r.byKey[i.Key] = i.At
+	l.byKey[i.Key] = i.At
 }
 
-// since reports whether the call's key was removed at or after the time. A
+// since reports whether the call's key was invalidated at or after the time. A
 // call whose key is unknown may be for any that was.
-func (r *removals) since(t time.Duration, c Call) bool {
-	last := r.all
+func (l *lastTimes) since(t time.Duration, c Call) bool {
+	last := l.all
 	if c.Match == Unmatched {
-		for _, at := range r.byKey {
+		for _, at := range l.byKey {
 			last = max(last, at)
 		}
-	} else if at, ok := r.byKey[c.Key]; ok {
+	} else if at, ok := l.byKey[c.Key]; ok {
 		last = max(last, at)
 	}
 	return last != longAgo && last >= t

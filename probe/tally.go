@@ -24,13 +24,6 @@ type tally struct {
 	// among those where most did.
 	worstStall     Herd
 	stalledReaders int64
-
-	// Of calls that are known to be for our traffic.
-	ours bool
-	// Of their refills that followed a value which the cache was seen to serve.
-	provenCrowds, provenKeys int64
-	// unstored counts their refills that followed a fill with no hit between.
-	unstored int64
 }
 
 func (r *Refills) add(h Herd) {
@@ -62,7 +55,7 @@ func (p *Probe) record(h *herd) {
 		t.unmatched.add(closed)
 	} else {
 		t.largestCrowd = max(t.largestCrowd, closed.LambdaG)
-		t.weighEvidence(h, closed)
+		p.evidence.weigh(h, closed, p.slack)
 	}
 
 	if closed.Size >= stampedeSize && float64(closed.Size) >= stampedeShare*float64(closed.LambdaG) {
@@ -78,28 +71,6 @@ func (p *Probe) record(h *herd) {
 		t.largest = append(t.largest, p.detail(h, closed))
 		if len(t.largest) == 2*keptHerds {
 			t.trim()
-		}
-	}
-}
-
-func (t *tally) weighEvidence(h *herd, closed Herd) {
-	if h.first.Match == Assumed && !h.subject.awaited {
-		return
-	}
-	t.ours = true
-	switch {
-	case h.cold || !closed.Filled:
-	case !h.stored:
-		t.unstored++
-	case h.key.subjects > 1 && !h.subject.repeated:
-		// Calls that differ by a request id would each look like a herd of 1.
-	default:
-		if closed.LambdaG >= crowd {
-			t.provenCrowds++
-		}
-		if !h.key.proven {
-			h.key.proven = true
-			t.provenKeys++
 		}
 	}
 }

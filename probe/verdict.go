@@ -47,6 +47,7 @@ const (
 
 	evidenceKeys = 100  // refilled with no crowd, in place of one with a crowd
 	evidenceLag  = 0.25 // of T
+	evidenceTTLs = 2    // in a run, for the ideal cache to expose private ones
 )
 
 func (p *Probe) judge(r *Report) (Verdict, []string) {
