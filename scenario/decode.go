@@ -48,6 +48,8 @@ func (d decoder) decode(node *yaml.Node, into reflect.Value, path string) error 
 	}
 	at := d.place(node)
 	switch {
+	case node.Kind == yaml.MappingNode && strings.HasPrefix(path, "strategies.") && strings.Contains(path, ".set."):
+		return at.errorf("%s must be a single value; name each field by its path, as in cache.ttl: 3s", path)
 	case node.Kind != yaml.ScalarNode && into.Kind() == reflect.String:
 		return at.errorf("%s must be a single value; put text that starts with { or [ in quotes", path)
 	case node.Kind != yaml.ScalarNode:

@@ -9,6 +9,8 @@ import (
 
 // The limits, which docs/scenario.md lists.
 const (
+	maxColumnOverrides = 50
+
 	maxFileBytes     = 1 << 20
 	maxExpandedBytes = 4 << 20 // with every alias written out
 	maxNesting       = 32

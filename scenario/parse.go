@@ -28,6 +28,10 @@ func parse(source, defaultName string, data []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	// More likely a failed redirect or an unsaved buffer than a wish for the defaults.
+	if isNull(root) {
+		return nil, fmt.Errorf("%s: the file is empty, or holds only comments; start from a built-in scenario, as `stampede show hot-key` prints it", source)
+	}
 	s := Default()
 	s.given = places{}
 	s.Name = ""

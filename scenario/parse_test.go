@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ func must(t testing.TB, err error) {
 
 func parsed(t testing.TB, text string) *Scenario {
 	t.Helper()
-	s, err := Parse("sale.yaml", []byte(text))
+	s, err := Parse("sale.yaml", []byte(cmp.Or(text, "{}")))
 	must(t, err)
 	return s
 }
@@ -101,7 +102,11 @@ func TestDefaults(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	must(t, Default().Validate())
-	for _, empty := range []string{"", "# nothing\n", "---\n", "{}", "cache:\n  # ttl: 1s\n", "traffic: [{}]"} {
+	for _, empty := range []string{"", " \r\n", "\ufeff", "# nothing\n", "---\n", "null"} {
+		_, err := Parse("sale.yaml", []byte(empty))
+		wantError(t, err, "sale.yaml: the file is empty")
+	}
+	for _, empty := range []string{"{}", "cache:\n  # ttl: 1s\n", "traffic: [{}]"} {
 		s, err := Parse("", []byte(empty))
 		must(t, err)
 		wantSame(t, s, Default())

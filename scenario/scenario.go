@@ -30,7 +30,7 @@ type Scenario struct {
 	given places
 }
 
-// Default is the scenario that an empty file gives: steady traffic on one key.
+// Default is the scenario whose fields a file overrides: steady traffic on one key.
 func Default() *Scenario {
 	return &Scenario{
 		Name:     "steady",
@@ -66,6 +66,7 @@ func (s *Scenario) Clone() *Scenario {
 	c.Strategies = slices.Clone(s.Strategies)
 	for i, column := range c.Strategies {
 		c.Strategies[i].Settings = maps.Clone(column.Settings)
+		c.Strategies[i].Set = maps.Clone(column.Set)
 	}
 	return &c
 }
@@ -159,6 +160,9 @@ type Event struct {
 type Strategy struct {
 	Use  string `yaml:"use" case:"lower"`
 	Name string `yaml:"name"` // Use, unless the file gives another
+	// Set overrides fields of the stack for this column alone, by path, such as
+	// "cache.placement". See [Scenario.ForColumn].
+	Set map[string]string `yaml:"set"`
 	// Settings holds every other field as it was typed, such as "jitter" and
 	// "beta". Each strategy knows its own.
 	Settings map[string]string `yaml:",inline"`

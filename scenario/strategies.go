@@ -85,7 +85,12 @@ func (s *Scenario) checkStrategies(root section) {
 			c.report("use", "unknown strategy %.64q in %s; %s", column.Use, c.path, suggest.Hint(column.Use, strategy.Names()))
 		}
 		names.add(c, column.name())
-		err := strategy.Check(column.Use, column.Settings, s.Cache.TTL)
+		own, faulty, err := s.forColumn(column)
+		if err != nil {
+			c.in("set").report(faulty, "%s: %w", c.in("set").path, err)
+			return
+		}
+		err = strategy.Check(column.Use, column.Settings, own.Cache.TTL)
 		if bad, ok := errors.AsType[*strategy.SettingError](err); ok {
 			c.report(bad.Setting, "%s: %w", c.path, err)
 		} else if err != nil {

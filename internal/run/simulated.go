@@ -45,6 +45,10 @@ func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) er
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	s, err := s.ForColumn(c.strategy)
+	if err != nil {
+		return err
+	}
 	config := modelConfig(s, modelSensor)
 	config.SeesBlocking = true
 	config.Preloaded = s.Cache.Start != "cold"
