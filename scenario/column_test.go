@@ -38,11 +38,12 @@ strategies:
 }
 
 func TestFaultsInAColumnsOverrides(t *testing.T) {
+	const shared = ", since all columns share their requests; start the path with one of cache, app, origin, client, events"
 	for set, want := range map[string]string{
-		"traffic.0.rate: 5": `sale.yaml:4: strategies.0.set: a column cannot set "traffic.0.rate"`,
-		"seed: 2":           `sale.yaml:4: strategies.0.set: a column cannot set "seed"`,
+		"traffic.0.rate: 5": `sale.yaml:4: strategies.0.set: a column cannot set "traffic.0.rate"` + shared,
+		"seed: 2":           `sale.yaml:4: strategies.0.set: a column cannot set "seed"` + shared,
 		"cache.tll: 1s":     `sale.yaml:4: strategies.0.set: unknown field "tll" in cache; did you mean "ttl"?`,
-		"cache.ttl: 0s":     `sale.yaml:3: strategies.0.set: cache.ttl is 0`,
+		"cache.ttl: 0s":     `sale.yaml:3: strategies.0.set: cache.ttl is 0s; it must be above 0`,
 		"cache: {ttl: 1s}":  `sale.yaml:4: strategies.0.set.cache must be a single value; name each field by its path, as in cache.ttl: 3s`,
 	} {
 		s, err := Parse("sale.yaml", []byte("strategies:\n  - use: naive\n    set:\n      "+set))

@@ -104,7 +104,7 @@ func TestDefaults(t *testing.T) {
 	must(t, Default().Validate())
 	for _, empty := range []string{"", " \r\n", "\ufeff", "# nothing\n", "---\n", "null"} {
 		_, err := Parse("sale.yaml", []byte(empty))
-		wantError(t, err, "sale.yaml: the file is empty")
+		wantError(t, err, "sale.yaml: the file is empty, or holds only comments; start from a built-in scenario, as `stampede show hot-key` prints it")
 	}
 	for _, empty := range []string{"{}", "cache:\n  # ttl: 1s\n", "traffic: [{}]"} {
 		s, err := Parse("", []byte(empty))
