@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,12 @@ func headline(r *result.Result) string {
 		}
 		if s.App.Instances > 1 {
 			parts = append(parts, units.Plural(int64(s.App.Instances), "instance"))
+		}
+		if s.App.Workers > 0 {
+			parts = append(parts, units.Plural(int64(s.App.Workers), "worker")+" an instance")
+		}
+		if s.Cache.Nodes > 1 {
+			parts = append(parts, units.Plural(int64(s.Cache.Nodes), "cache node"))
 		}
 	}
 	line := strings.Join(append(parts, "for "+r.Plan.Duration.String()), ", ")
@@ -82,6 +89,9 @@ func describeOrigin(o scenario.Origin) string {
 	}
 	if o.Cores > 0 {
 		limits = append(limits, units.Plural(int64(o.Cores), "core"))
+	}
+	if o.Timeout > 0 {
+		limits = append(limits, "a timeout of "+units.Duration(o.Timeout))
 	}
 	if len(limits) > 0 {
 		text += " with " + list(limits)
@@ -176,4 +186,51 @@ func describeRun(run *result.Run) string {
 		return run.Target
 	}
 	return run.Name + ": " + run.Target
+}
+
+func describeEvents(r *result.Result) []string {
+	if !ownsOrigin(r) {
+		return nil
+	}
+	var events []string
+	for _, event := range r.Scenario.Events {
+		text := event.Do
+		if event.Key != "" {
+			text += " key " + event.Key
+		}
+		text += " at " + units.ExactDuration(event.At)
+		if event.For > 0 {
+			text += " for " + units.ExactDuration(event.For)
+		}
+		events = append(events, text)
+	}
+	return events
+}
+
+// entryOf finds the entry of the scenario's strategies that a column ran.
+func entryOf(r *result.Result, run *result.Run) scenario.Strategy {
+	for _, entry := range r.Scenario.Strategies {
+		if entry.Name == run.Name && entry.Use == run.Strategy {
+			return entry
+		}
+	}
+	return scenario.Strategy{}
+}
+
+// describeSetup gives a column's strategy, and what it changes from the defaults.
+func describeSetup(r *result.Result, run *result.Run) string {
+	if changes := describeChanges(entryOf(r, run)); changes != "" {
+		return run.Strategy + " with " + changes
+	}
+	return run.Strategy
+}
+
+func describeChanges(entry scenario.Strategy) string {
+	var changes []string
+	for _, values := range []map[string]string{entry.Settings, entry.Set} {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			changes = append(changes, name+"="+values[name])
+		}
+	}
+	return strings.Join(changes, ", ")
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,6 +43,33 @@ func comparison(runs []result.Run) grid {
 	return g
 }
 
+// pairedLabels names the halves of each row that holds two figures.
+var pairedLabels = map[string][2]string{
+	"largest herd / λ×T": {"largest herd", "its λ×T"},
+	"its gap G / λ×G":    {"its gap G", "its λ×G"},
+	"p99 / p99.9":        {"p99", "p99.9"},
+	"blocked p50 / p99":  {"blocked p50", "blocked p99"},
+}
+
+// unpaired gives each figure of a comparison its own row, which halves its width.
+func (g grid) unpaired() grid {
+	narrow := grid{header: g.header}
+	for _, row := range g.rows {
+		labels, paired := pairedLabels[row[0]]
+		if !paired {
+			narrow.rows = append(narrow.rows, row)
+			continue
+		}
+		upper, lower := []string{labels[0]}, []string{labels[1]}
+		for _, cell := range row[1:] {
+			first, second, _ := strings.Cut(cell, " / ")
+			upper, lower = append(upper, first), append(lower, cmp.Or(second, first))
+		}
+		narrow.rows = append(narrow.rows, upper, lower)
+	}
+	return narrow
+}
+
 var originFigures = []figure{
 	{verdictLabel, func(r *result.Run) (string, bool) { return verdictWord(r.Verdict), true }},
 	{"sensor", func(r *result.Run) (string, bool) {
@@ -68,6 +96,9 @@ var originFigures = []figure{
 	}},
 	{"peak calls at once", func(r *result.Run) (string, bool) {
 		return measured(r.Origin.PeakConcurrency, units.Count), r.Origin.PeakConcurrency != nil
+	}},
+	{"peak calls a second", func(r *result.Run) (string, bool) {
+		return measured(r.Origin.PeakRate, units.Count), r.Origin.PeakRate != nil && len(r.Waves) > 0
 	}},
 	{"largest herd / λ×T", ofLargestHerd(func(h probe.Herd) (string, bool) {
 		return units.Count(h.Size) + " / " + crowd(h, h.LambdaT), true
@@ -118,20 +149,14 @@ var costFigures = []figure{
 	{"stale replies", func(r *result.Run) (string, bool) {
 		return measured(r.Requests.Stale, units.Count), positive(r.Requests.Stale)
 	}},
-	{"greatest stale age", ofCosts(func(c *result.Costs, _ int64) (string, bool) {
+	{"greatest stale age", ofCosts(func(c *result.Costs) (string, bool) {
 		if c.MaxStaleAge == 0 {
 			return notApplicable, false
 		}
 		return c.MaxStaleAge.String(), true
 	})},
-	{"cache ops per request", ofCosts(func(c *result.Costs, requests int64) (string, bool) {
-		if requests == 0 {
-			return notApplicable, false
-		}
-		// Plain cache-aside spends a get and, at worst, a set. More is polling or locking.
-		return decimal(float64(c.CacheOps) / float64(requests)), c.CacheOps > 2*requests
-	})},
-	{"unread refreshes", ofCosts(func(c *result.Costs, _ int64) (string, bool) {
+	{"cache operations", ofCosts(func(c *result.Costs) (string, bool) { return units.Count(c.CacheOps), true })},
+	{"unread refreshes", ofCosts(func(c *result.Costs) (string, bool) {
 		return units.Count(c.UnreadRefreshes), c.UnreadRefreshes > 0
 	})},
 }
@@ -195,12 +220,12 @@ func ofLatency(write func(probe.Latency) string) cellFunc {
 	return func(r *result.Run) (string, bool) { return measured(r.Latency, write), r.Latency != nil }
 }
 
-func ofCosts(cell func(c *result.Costs, requests int64) (string, bool)) cellFunc {
+func ofCosts(cell func(c *result.Costs) (string, bool)) cellFunc {
 	return func(r *result.Run) (string, bool) {
 		if r.Costs == nil {
 			return notMeasured, false
 		}
-		return cell(r.Costs, r.Requests.Scheduled)
+		return cell(r.Costs)
 	}
 }
 

@@ -21,11 +21,17 @@ type finding struct {
 	text    string
 }
 
-func findings(runs []result.Run) []finding {
+func findings(r *result.Result) []finding {
 	var all []finding
-	for i := range runs {
-		run := &runs[i]
-		sentences := slices.Concat(run.Reasons, shortages(run))
+	_, fix := bestPair(r)
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		sentences := slices.Concat(run.Reasons, causes(r, run))
+		// The best fix has its price beside its saving.
+		if clauses := price(run); len(clauses) > 0 && run != fix {
+			sentences = append(sentences, "it "+list(clauses))
+		}
+		sentences = slices.Concat(sentences, doubts(run), shortages(run))
 		if len(sentences) == 0 {
 			continue
 		}
@@ -37,6 +43,20 @@ func findings(runs []result.Run) []finding {
 		all[same].names = append(all[same].names, run.Name)
 	}
 	return all
+}
+
+// doubts gives those that are not already the reasons for the verdict.
+func doubts(run *result.Run) []string {
+	var sentences []string
+	for _, doubt := range run.Doubts {
+		if !slices.Contains(run.Reasons, doubt) {
+			sentences = append(sentences, doubt)
+		}
+	}
+	if len(sentences) > 0 {
+		sentences[0] = "the evidence is also incomplete: " + sentences[0]
+	}
+	return sentences
 }
 
 var shortageCures = map[string]string{
@@ -73,17 +93,21 @@ func paragraph(sentences []string) string {
 	return strings.Join(joined, " ")
 }
 
-// bestFix says what the best protected column saves over the first bad one, and
-// what it costs. It is empty unless there is one of each.
-func bestFix(r *result.Result) string {
-	first := slices.IndexFunc(r.Runs, func(run result.Run) bool { return isBad(run.Verdict) })
-	fixes := slices.DeleteFunc(slices.Clone(r.Runs), func(run result.Run) bool { return run.Verdict != probe.Protected })
-	// The columns of a partial result did not all see the same arrivals.
-	if first < 0 || len(fixes) == 0 || r.Partial {
-		return ""
+// bestPair picks the first bad column and the best protected one, or neither.
+func bestPair(r *result.Result) (bad, fix *result.Run) {
+	var fixes []*result.Run
+	for i := range r.Runs {
+		if run := &r.Runs[i]; run.Verdict == probe.Protected {
+			fixes = append(fixes, run)
+		} else if bad == nil && isBad(run.Verdict) {
+			bad = run
+		}
 	}
-	bad := &r.Runs[first]
-	fix := slices.MinFunc(fixes, func(a, b result.Run) int {
+	// The columns of a partial result did not all see the same arrivals.
+	if bad == nil || len(fixes) == 0 || r.Partial {
+		return nil, nil
+	}
+	return bad, slices.MinFunc(fixes, func(a, b *result.Run) int {
 		// Like is compared with like, where it can be.
 		if (a.Kind == bad.Kind) != (b.Kind == bad.Kind) {
 			if a.Kind == bad.Kind {
@@ -94,12 +118,21 @@ func bestFix(r *result.Result) string {
 		return cmp.Or(compareCounts(a.Requests.Blocked, b.Requests.Blocked),
 			compareCounts(a.Requests.Stale, b.Requests.Stale), compareCounts(a.Origin.Calls, b.Origin.Calls))
 	})
+}
+
+// bestFix says what the best protected column saves over the first bad one, and
+// what it costs. It is empty unless there is one of each.
+func bestFix(r *result.Result) string {
+	bad, fix := bestPair(r)
+	if fix == nil {
+		return ""
+	}
 	name := fix.Name
 	if fix.Kind == result.Simulated && bad.Kind != result.Simulated {
 		name += " (simulated)"
 	}
-	sentence := fmt.Sprintf("Against %s, %s %s", bad.Name, name, saving(bad, &fix))
-	if clauses := price(&fix); len(clauses) > 0 {
+	sentence := fmt.Sprintf("Against %s, %s %s", bad.Name, name, saving(bad, fix))
+	if clauses := price(fix); len(clauses) > 0 {
 		sentence += "; it " + list(clauses)
 	}
 	return sentence + "."
@@ -116,8 +149,8 @@ func compareCounts(a, b *int64) int {
 func saving(bad, fix *result.Run) string {
 	best, bestRatio := "is protected", 0.5
 	consider := func(what string, before, after int64, write func(int64) string) {
-		if ratio := float64(before) / float64(max(after, 1)); before > after && ratio > 2*bestRatio {
-			best, bestRatio = fmt.Sprintf("cuts %s from %s to %s", what, write(before), write(after)), ratio
+		if gain := ratio(before, after); before > after && gain > 2*bestRatio {
+			best, bestRatio = fmt.Sprintf("cuts %s from %s to %s", what, write(before), write(after)), gain
 		}
 	}
 	if bad.Verdict == probe.Stalled {
@@ -141,24 +174,31 @@ func saving(bad, fix *result.Run) string {
 	return best
 }
 
-func price(fix *result.Run) []string {
+// price lists what a column costs. The waits of one that is not protected are
+// its fault rather than its price, and its reasons give them.
+func price(run *result.Run) []string {
 	var clauses []string
-	switch blocked := fix.Requests.Blocked; {
-	case positive(blocked) && fix.BlockedLatency != nil:
+	switch blocked := run.Requests.Blocked; {
+	case run.Verdict != probe.Protected:
+	case positive(blocked) && run.BlockedLatency != nil:
 		clauses = append(clauses, fmt.Sprintf("still blocks %s for up to %s",
-			units.Plural(*blocked, "reader"), fix.BlockedLatency.Max))
+			units.Plural(*blocked, "reader"), run.BlockedLatency.Max))
 	case blocked != nil && *blocked == 0:
 		clauses = append(clauses, "blocks no reader")
 	}
-	if positive(fix.Requests.Stale) {
-		stale := "serves " + units.Plural(*fix.Requests.Stale, "stale reply")
-		if fix.Costs != nil {
-			stale += " (up to " + fix.Costs.MaxStaleAge.String() + " past the expiry)"
+	if positive(run.Requests.Stale) {
+		stale := "serves " + units.Plural(*run.Requests.Stale, "stale reply")
+		if run.Costs != nil {
+			stale += " (up to " + run.Costs.MaxStaleAge.String() + " past the expiry)"
 		}
 		clauses = append(clauses, stale)
 	}
-	if fix.Costs != nil && fix.Costs.UnreadRefreshes > 0 {
-		clauses = append(clauses, "makes "+units.Plural(fix.Costs.UnreadRefreshes, "unread refresh"))
+	if run.Costs != nil && run.Costs.UnreadRefreshes > 0 {
+		unread := "makes " + units.Plural(run.Costs.UnreadRefreshes, "refresh") + " that nobody reads"
+		if positive(run.Origin.Calls) {
+			unread += " (" + percent(ratio(run.Costs.UnreadRefreshes, *run.Origin.Calls)) + " of its calls)"
+		}
+		clauses = append(clauses, unread)
 	}
 	return clauses
 }

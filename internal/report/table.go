@@ -1,8 +1,9 @@
 // Package report draws a result for people to read.
 //
 // What a report says is the same in every format: see figures.go, herds.go,
-// describe.go and findings.go. They give plain text, users' own included, which
-// each format must escape. The files named text*.go draw it for a terminal.
+// describe.go, findings.go and causes.go. They give plain text, users' own
+// included, which each format must escape. The files named text*.go draw it for
+// a terminal.
 package report
 
 import (
@@ -45,6 +46,18 @@ func (g grid) notes() []string {
 	return notes
 }
 
+// definitions explains the symbols that a report's text uses.
+func definitions(text string) []string {
+	var used []string
+	if strings.Contains(text, "λ×T") {
+		used = append(used, "λ×T: the requests for a key that arrive during one call to an idle origin.")
+	}
+	if strings.Contains(text, "λ×G") {
+		used = append(used, "λ×G: the requests for a key that arrive during the gap G, from the first call until the key is filled.")
+	}
+	return used
+}
+
 // measured writes a figure that may be missing.
 func measured[T any](figure *T, write func(T) string) string {
 	if figure == nil {
@@ -52,6 +65,9 @@ func measured[T any](figure *T, write func(T) string) string {
 	}
 	return write(*figure)
 }
+
+// ratio takes a whole of 0 as 1.
+func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }
 
 func positive(n *int64) bool { return n != nil && *n > 0 }
 

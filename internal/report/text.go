@@ -15,9 +15,14 @@ import (
 func Text(w io.Writer, r *result.Result, style Style) error {
 	p := newPage(style)
 	p.heading(r)
+	if events := describeEvents(r); len(events) > 0 {
+		p.wrap("events: " + strings.Join(events[:min(len(events), eventsInHeading)], ", ") + more(len(events)-eventsInHeading))
+	}
 	for i := range r.Runs {
 		if run := &r.Runs[i]; run.Kind == result.HTTP && run.Target != run.Name {
 			p.wrap(describeRun(run))
+		} else if setup := describeSetup(r, run); run.Kind != result.HTTP && setup != run.Name {
+			p.wrap(run.Name + ": " + setup)
 		}
 	}
 	if r.Partial {
@@ -30,12 +35,12 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 	}
 	p.callsOverTime(r)
 	for i := range r.Runs {
-		if run := &r.Runs[i]; run.Kind != result.Simulated && len(run.Herds) > 0 {
+		if run := &r.Runs[i]; run.Kind == result.HTTP && len(run.Herds) > 0 {
 			p.herds(herdList(run))
 		}
 	}
 	p.latencyHistograms(r.Runs)
-	for _, f := range findings(r.Runs) {
+	for _, f := range findings(r) {
 		p.gap()
 		p.lead(strings.Join(f.names, ", ")+":", verdictColours(f.verdict), f.text)
 	}
@@ -43,7 +48,22 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 		p.gap()
 		p.wrap(fix)
 	}
+	if used := definitions(p.out.String()); len(used) > 0 {
+		p.gap()
+		for _, definition := range used {
+			p.wrap(definition, text.Faint)
+		}
+	}
 	return p.writeTo(w)
+}
+
+const eventsInHeading = 4
+
+func more(leftOut int) string {
+	if leftOut <= 0 {
+		return ""
+	}
+	return " and " + units.Count(int64(leftOut)) + " more"
 }
 
 func (p *page) heading(r *result.Result) {

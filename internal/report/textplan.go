@@ -12,7 +12,7 @@ import (
 // strategy, target and sensor.
 func Plan(w io.Writer, r *result.Result, style Style) error {
 	s := r.Scenario
-	var streams, events, columns []string
+	var streams, columns []string
 	keys := units.Count(int64(r.Plan.Keys)) + " requested"
 	sharesKeys := false
 	for _, stream := range s.Traffic {
@@ -22,16 +22,13 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	if sharesKeys && s.Keys.Count > 1 {
 		keys += "; the scenario has " + describeKeys(s.Keys)
 	}
-	if ownsOrigin(r) {
-		for _, event := range s.Events {
-			events = append(events, event.Do+" at "+units.ExactDuration(event.At))
-		}
-	}
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		column := describeRun(run)
 		if run.Kind == result.HTTP {
 			column += " (sensor: " + run.Origin.Sensor + ")"
+		} else if changes := describeChanges(entryOf(r, run)); changes != "" {
+			column += ", with " + changes
 		}
 		columns = append(columns, column)
 	}
@@ -44,7 +41,7 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	p.heading(r)
 	p.gap()
 	p.field("traffic", streams...)
-	p.field("events", events...)
+	p.field("events", describeEvents(r)...)
 	p.field("requests", requests)
 	p.field("duration", r.Plan.Duration.String())
 	p.field("peak rate", units.Count(r.Plan.PeakRate)+" req/s, in the busiest second")

@@ -12,6 +12,7 @@ import (
 
 const (
 	columnGap = 3
+	narrowGap = 2
 	// Longer labels and names are folded, to leave room for figures.
 	maxLabelWidth = 30
 	maxNameWidth  = 22
@@ -27,6 +28,9 @@ func (p *page) sideBySide(g grid) {
 		named[c] = max(widths[c], widthOf(printable(name)))
 	}
 	wholeNames := span(named[1:])+columnGap <= room
+	if !wholeNames && p.narrowTable(g.unpaired()) {
+		return
+	}
 	for c := 1; c < len(widths); c++ {
 		if !wholeNames {
 			named[c] = max(widths[c], min(named[c], maxNameWidth))
@@ -46,9 +50,47 @@ func (p *page) sideBySide(g grid) {
 		if i > 0 {
 			p.gap()
 		}
-		p.table(g, append([]int{0}, columns...), widths, 1)
+		p.table(g, append([]int{0}, columns...), widths, 1, columnGap)
 	}
 	p.notes(g)
+}
+
+// narrowTable draws g as one table if it fits with less space between the
+// columns, and with names broken at their hyphens.
+func (p *page) narrowTable(g grid) (fits bool) {
+	widths := g.widths()
+	columns := make([]int, len(widths))
+	spare := p.Width + narrowGap
+	for c, name := range g.header {
+		for _, part := range strings.SplitAfter(printable(name), "-") {
+			widths[c] = max(widths[c], widthOf(part))
+		}
+		columns[c], spare = c, spare-widths[c]-narrowGap
+	}
+	if spare < 0 {
+		return false
+	}
+	for c, name := range g.header {
+		if lack := widthOf(printable(name)) - widths[c]; 0 < lack && lack <= spare {
+			widths[c], spare = widths[c]+lack, spare-lack
+		}
+	}
+	p.table(g, columns, widths, 1, narrowGap)
+	p.notes(g)
+	return true
+}
+
+// foldCell breaks after hyphens, and elsewhere only where it must.
+func foldCell(cell string, width int) []string {
+	var lines []string
+	line := ""
+	for _, part := range strings.SplitAfter(printable(cell), "-") {
+		if line != "" && widthOf(line+part) > width {
+			lines, line = append(lines, fold(line, width)...), ""
+		}
+		line += part
+	}
+	return append(lines, fold(line, width)...)
 }
 
 // split groups the columns after the first so that each group fits the room, and
@@ -78,7 +120,7 @@ func (p *page) herds(title string, g grid) {
 	}
 	p.gap()
 	p.wrap(title, text.Bold)
-	p.table(g, columns, widths, 3)
+	p.table(g, columns, widths, 3, columnGap)
 	p.notes(g)
 }
 
@@ -109,11 +151,11 @@ func span(widths []int) int {
 }
 
 // table draws some columns of g. The first few hold words, and are set to the left.
-func (p *page) table(g grid, columns, widths []int, wordColumns int) {
+func (p *page) table(g grid, columns, widths []int, wordColumns, gap int) {
 	style := table.StyleDefault
 	style.Options = table.Options{SeparateColumns: true}
 	style.Box.PaddingLeft, style.Box.PaddingRight = "", ""
-	style.Box.MiddleVertical = strings.Repeat(" ", columnGap)
+	style.Box.MiddleVertical = strings.Repeat(" ", gap)
 	style.Format.Header = text.FormatDefault // upper case would turn λ into Λ
 	t := table.NewWriter()
 	t.SetStyle(style)
@@ -131,7 +173,7 @@ func (p *page) table(g grid, columns, widths []int, wordColumns int) {
 	draw := func(cells []string, colours func(c int) text.Colors) table.Row {
 		var row table.Row
 		for _, c := range columns {
-			lines := fold(cells[c], widths[c])
+			lines := foldCell(cells[c], widths[c])
 			for i := range lines {
 				lines[i] = p.paint(lines[i], colours(c))
 			}
