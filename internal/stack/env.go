@@ -67,6 +67,45 @@ func (e *env) Set(key int, entry strategy.Entry, keep time.Duration) error {
 	return nil
 }
 
+func (e *env) Lock(key int, ttl time.Duration) (strategy.Token, bool, error) {
+	return e.claim(e.stack.store.Lock, key, ttl)
+}
+
+func (e *env) Unlock(key int, owner strategy.Token) error {
+	if err := e.reachCache(); err != nil {
+		return err
+	}
+	return e.stack.store.Unlock(key, uint64(owner))
+}
+
+func (e *env) Lease(key int, interval time.Duration) (strategy.Token, bool, error) {
+	return e.claim(e.stack.store.Lease, key, interval)
+}
+
+// claim asks the store for a lock or a lease, under a new token.
+func (e *env) claim(take func(key int, token uint64, now, until time.Duration) (bool, error),
+	key int, span time.Duration,
+) (strategy.Token, bool, error) {
+	if err := e.reachCache(); err != nil {
+		return 0, false, err
+	}
+	token, now := e.stack.tokens.Add(1), e.Now()
+	taken, err := take(key, token, now, now+span)
+	return strategy.Token(token), taken, err
+}
+
+func (e *env) SetLeased(key int, token strategy.Token, entry strategy.Entry, keep time.Duration) error {
+	if err := e.reachCache(); err != nil {
+		return err
+	}
+	now := e.Now()
+	stored, err := e.stack.store.SetLeased(key, uint64(token), entry, now, now+keep)
+	if stored {
+		e.stack.warm[key].Store(true)
+	}
+	return err
+}
+
 func (e *env) Load(key int) (strategy.Entry, error) {
 	if e.crashed {
 		return strategy.Entry{}, ErrCrashed

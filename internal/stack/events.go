@@ -8,6 +8,7 @@ import (
 
 	"github.com/stampede/stampede/internal/queue"
 	"github.com/stampede/stampede/internal/store"
+	"github.com/stampede/stampede/internal/strategy"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 )
@@ -54,8 +55,13 @@ func (st *Stack) planEvents() error {
 }
 
 // RunEvents makes each of the scenario's events happen on time, and returns
-// after the last. Run it once, on a task of its own.
+// after the last. It also starts the strategy's scheduled job, if it has one,
+// which lasts for the scenario's duration. Run it once, on a task of its own,
+// even if there are no events.
 func (st *Stack) RunEvents(t Task) error {
+	if job, ok := st.instances[0].strategy.(strategy.Scheduled); ok {
+		(&env{stack: st, task: t}).Go(func(e strategy.Env) { job.RunSchedule(e, len(st.warm), st.scenario.Duration) })
+	}
 	for _, e := range st.events {
 		if err := sleepUntil(t, e.At); err != nil {
 			return err

@@ -42,6 +42,8 @@ type Stack struct {
 	// An expired or evicted key is still warm.
 	warm  []atomic.Bool
 	meter meter
+
+	tokens atomic.Uint64 // the last one given to a lock or lease
 }
 
 type instance struct {

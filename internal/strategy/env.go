@@ -21,6 +21,14 @@ type Strategy interface {
 	Lifetime(random float64) (fresh, keep time.Duration)
 }
 
+// A Scheduled strategy also has a job that no request starts. The job runs
+// once for the whole stack, however many instances there are.
+type Scheduled interface {
+	// RunSchedule looks after the keys below keyCount, hottest first, and starts
+	// no call from the given time on.
+	RunSchedule(env Env, keyCount int, until time.Duration)
+}
+
 // An Entry is a value from the origin. Times count from the start of the run.
 type Entry struct {
 	Loaded  time.Duration // when the origin returned it
@@ -37,7 +45,7 @@ func (e Entry) Fresh(now time.Duration) bool { return now < e.Expires }
 type Env interface {
 	// Now is the time since the start of the run.
 	Now() time.Duration
-	// Sleep pauses a task that is polling for another's call to end.
+	// Sleep pauses the task. A request that sleeps counts as blocked.
 	Sleep(d time.Duration) error
 	// Rand returns a random number in [0, 1).
 	Rand() float64
@@ -49,6 +57,17 @@ type Env interface {
 	// Load calls the origin. The caller decides when the value expires.
 	Load(key int) (Entry, error)
 
+	// Lock takes the key's lock in the shared cache, for at most ttl, if it is free.
+	Lock(key int, ttl time.Duration) (owner Token, held bool, err error)
+	// Unlock frees the key's lock, unless another owner has taken it since.
+	Unlock(key int, owner Token) error
+	// Lease asks the shared cache for the right to refill the key. It grants no
+	// other until the interval is over, or the key is set or deleted.
+	Lease(key int, interval time.Duration) (token Token, granted bool, err error)
+	// SetLeased is Set, but does nothing if a delete or a later lease has voided
+	// the token.
+	SetLeased(key int, token Token, entry Entry, keep time.Duration) error
+
 	// NewSignal makes a signal for the tasks of this instance.
 	NewSignal() Signal
 	// Wait blocks until the signal has fired, or fails with ErrWaitTimeout.
@@ -57,6 +76,9 @@ type Env interface {
 	// Go starts a background task, which holds no worker and blocks no request.
 	Go(task func(Env))
 }
+
+// A Token names one holding of a lock or lease. No two in a run are the same.
+type Token uint64
 
 // A Signal is something that happens once. What was written before Fire is
 // visible after a Wait that succeeds.

@@ -26,14 +26,31 @@ func (x *expiry) Lifetime(random float64) (fresh, keep time.Duration) {
 	return fresh, fresh + x.staleFor
 }
 
-// refill calls the origin and caches what it returns.
-func (x *expiry) refill(env Env, key int) (Entry, error) {
-	entry, err := env.Load(key)
-	if err != nil {
-		return Entry{}, err
+// keepStale makes the cache keep values however old they are, if on is true,
+// and returns on.
+func (x *expiry) keepStale(on bool) bool {
+	if on {
+		x.staleFor = forever
+	}
+	return on
+}
+
+// load calls the origin, and says for how long to cache what it returns.
+func (x *expiry) load(env Env, key int) (entry Entry, keep time.Duration, err error) {
+	if entry, err = env.Load(key); err != nil {
+		return Entry{}, 0, err
 	}
 	fresh, keep := x.Lifetime(env.Rand())
 	entry.Expires = entry.Loaded + fresh
+	return entry, keep, nil
+}
+
+// refill calls the origin and caches what it returns.
+func (x *expiry) refill(env Env, key int) (Entry, error) {
+	entry, keep, err := x.load(env, key)
+	if err != nil {
+		return Entry{}, err
+	}
 	return entry, env.Set(key, entry, keep)
 }
 

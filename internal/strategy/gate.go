@@ -23,6 +23,18 @@ func (g *gate) refresh(env Env, key int, seen Entry) {
 	}
 }
 
+// refreshAndWait replaces the value seen, and returns the new one. A reader
+// whom the gate turns away keeps the old one.
+func (g *gate) refreshAndWait(env Env, key int, seen Entry) (Entry, error) {
+	if !g.on {
+		return g.refill(env, key)
+	}
+	if _, leads := g.flights.join(env, key); leads {
+		return g.flights.lead(env, &g.expiry, key, seen)
+	}
+	return seen, nil
+}
+
 // miss gets a value for a reader who has none to reply with.
 func (g *gate) miss(env Env, key int, seen Entry) (Entry, error) {
 	if !g.on {

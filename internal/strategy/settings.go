@@ -3,6 +3,7 @@ package strategy
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,16 +51,63 @@ func (s *settings) duration(name, summary string) time.Duration {
 	return declare(s, SettingInfo{name, "none", summary}, 0, parseDuration)
 }
 
+// shortestPeriod is as fine as Redis times a lock. It also keeps a loop that
+// sleeps from spinning.
+const shortestPeriod = time.Millisecond
+
+// period declares a length of time that cannot be zero.
+func (s *settings) period(name string, byDefault time.Duration, summary string) time.Duration {
+	return declare(s, SettingInfo{name, units.ExactDuration(byDefault), summary}, byDefault, parsePeriod)
+}
+
+func parsePeriod(text string) (time.Duration, error) {
+	d, err := units.ParseDuration(text)
+	if err == nil && d < shortestPeriod {
+		err = fmt.Errorf("%s is too short; use %v or more", text, shortestPeriod)
+	}
+	return d, err
+}
+
+// factor declares a number that is 1 unless it is given.
+func (s *settings) factor(name string, least float64, summary string) float64 {
+	return declare(s, SettingInfo{name, "1", summary}, 1, func(text string) (float64, error) {
+		n, err := units.ParseNumber(text)
+		if err == nil && n < least {
+			err = fmt.Errorf("%s is too small; use %v or more", text, least)
+		}
+		return n, err
+	})
+}
+
+// limit declares a count that has no bound unless it is given. The word for
+// that default can be typed too.
+func (s *settings) limit(name, unbounded, summary string) int {
+	return declare(s, SettingInfo{name, unbounded, summary}, math.MaxInt, func(text string) (int, error) {
+		if text == unbounded {
+			return math.MaxInt, nil
+		}
+		n, err := units.ParseCount(text)
+		return int(n), err
+	})
+}
+
 // A share is a default that follows the TTL.
 type share struct {
 	of    float64
 	words string
 }
 
+// followingTTL declares a length of time whose default follows the TTL.
+func (s *settings) followingTTL(name string, byDefault share, summary string,
+	parse func(string) (time.Duration, error),
+) time.Duration {
+	value := time.Duration(byDefault.of*float64(s.ttl) + 0.5)
+	return declare(s, SettingInfo{name, byDefault.words, summary}, value, parse)
+}
+
 // partOfTTL declares a length of time that must be shorter than the TTL.
 func (s *settings) partOfTTL(name string, byDefault share, summary string) time.Duration {
-	value := time.Duration(byDefault.of*float64(s.ttl) + 0.5)
-	return declare(s, SettingInfo{name, byDefault.words, summary}, value, func(text string) (time.Duration, error) {
+	return s.followingTTL(name, byDefault, summary, func(text string) (time.Duration, error) {
 		d, err := parseDuration(text)
 		if err == nil && d >= s.ttl {
 			err = fmt.Errorf("%s is not shorter than the TTL, %v; shorten it, or raise cache.ttl", text, s.ttl)
@@ -69,15 +117,17 @@ func (s *settings) partOfTTL(name string, byDefault share, summary string) time.
 }
 
 func (s *settings) boolean(name string, byDefault bool, summary string) bool {
-	return declare(s, SettingInfo{name, strconv.FormatBool(byDefault), summary}, byDefault, func(text string) (bool, error) {
-		switch strings.ToLower(text) {
-		case "true", "yes", "on":
-			return true, nil
-		case "false", "no", "off":
-			return false, nil
-		}
-		return false, fmt.Errorf("%.64q is neither true nor false", text)
-	})
+	return declare(s, SettingInfo{name, strconv.FormatBool(byDefault), summary}, byDefault, parseBoolean)
+}
+
+func parseBoolean(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.64q is neither true nor false", text)
 }
 
 // choice declares one word of several. The first is the default.

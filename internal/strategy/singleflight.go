@@ -18,9 +18,7 @@ func newSingleFlight(s *settings) Strategy {
 			"when that wait times out or the call fails: error, stale or origin"),
 		expiry: newExpiry(s, noJitter),
 	}
-	if sf.fallback == "stale" {
-		sf.staleFor = forever
-	}
+	sf.keepStale(sf.fallback == "stale")
 	return sf
 }
 

@@ -15,8 +15,16 @@ var table = []struct {
 }{
 	{"naive", "cache-aside: every miss calls the origin", newNaive},
 	{"jitter", "cache-aside with a random TTL, so that keys expire apart", newJitter},
+	{"lock", "misses queue for the key's lock on their instance, then look again", newLock},
+	{"lock-no-recheck", "lock without the second look: every miss calls, one after another", newLockNoRecheck},
+	{"global-lock", "misses on all keys queue for one lock, held across the call", newGlobalLock},
 	{"single-flight", "one miss calls the origin, and the others wait for it", newSingleFlight},
+	{"distributed-lock", "one miss in the fleet takes a lock in the cache, and the others poll", newDistributedLock},
+	{"lease", "the cache gives one miss a token to refill with, and the others poll", newLease},
+	{"stale-while-revalidate", "an expired value is served while it is refreshed in the background", newStaleWhileRevalidate},
 	{"refresh-ahead", "a read near the expiry refreshes the key in the background", newRefreshAhead},
+	{"xfetch", "each read may refresh the key early, more likely as the expiry nears", newXFetch},
+	{"cron-refresh", "a job refreshes keys on a timer, read or not; misses call the origin", newCronRefresh},
 }
 
 // Info describes a strategy to users.

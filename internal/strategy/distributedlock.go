@@ -1,0 +1,73 @@
+package strategy
+
+import (
+	"errors"
+	"time"
+)
+
+// ErrOutOfRetries is the error of a reader who has polled as often as it may.
+var ErrOutOfRetries = errors.New("gave up polling for another request's call")
+
+// distributedLock lets one miss in the whole fleet call the origin, under a
+// lock in the shared cache. A lock that is shorter than the call lets others
+// in. One that is long keeps them out for all that time if its holder dies.
+type distributedLock struct {
+	expiry
+	lockTTL, poll time.Duration
+	backoff       float64
+	maxRetries    int
+	serveStale    bool
+}
+
+func newDistributedLock(s *settings) Strategy {
+	d := &distributedLock{
+		lockTTL:    s.period("lock_ttl", 10*time.Second, "the lock frees itself after this long"),
+		poll:       declarePoll(s),
+		backoff:    s.factor("backoff", 1, "each sleep is this many times the last, up to lock_ttl"),
+		maxRetries: s.limit("max_retries", "no limit", "a reader fails after this many sleeps"),
+		serveStale: declareServeStale(s),
+		expiry:     newExpiry(s, noJitter),
+	}
+	d.keepStale(d.serveStale)
+	return d
+}
+
+func declarePoll(s *settings) time.Duration {
+	return s.period("poll", 50*time.Millisecond, "how long a waiting reader sleeps before it looks again")
+}
+
+func declareServeStale(s *settings) bool {
+	return s.boolean("serve_stale", false, "reply with the expired value rather than poll or fail")
+}
+
+func (d *distributedLock) Read(env Env, key int) (Entry, error) {
+	pause := d.poll
+	for retries := 0; ; retries++ {
+		cached, found, err := env.Get(key)
+		if err != nil || found && cached.Fresh(env.Now()) {
+			return cached, err
+		}
+
+		var entry Entry
+		owner, held, err := env.Lock(key, d.lockTTL)
+		if held {
+			entry, err = d.refillUnlessReplaced(env, key, cached)
+			_ = env.Unlock(key, owner) // if this fails, the lock's TTL frees it
+		}
+		switch {
+		case held && err == nil:
+			return entry, nil
+		case d.serveStale && found:
+			return cached, nil
+		case err != nil:
+			return Entry{}, err
+		case retries == d.maxRetries:
+			return Entry{}, ErrOutOfRetries
+		}
+
+		if err := env.Sleep(pause); err != nil {
+			return Entry{}, err
+		}
+		pause = max(d.poll, time.Duration(min(float64(pause)*d.backoff, float64(d.lockTTL))))
+	}
+}
