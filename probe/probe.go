@@ -110,7 +110,7 @@ func New(config Config) *Probe {
 func (p *Probe) Request(r Request) {
 	p.startCalls(r.At)
 	slice := p.advance(r.At)
-	p.count(r, slice)
+	p.count(&r, slice)
 	if p.config.Sensor == "" {
 		return
 	}
@@ -120,13 +120,13 @@ func (p *Probe) Request(r Request) {
 	if p.config.Real && r.Outcome == OK {
 		p.hits.at(r.Key).add(r, p.slack)
 	}
-	ticket := p.addReader(k, r)
+	ticket := p.addReader(k, &r)
 	for h := k.herds; h != nil; h = h.next {
 		p.arrive(h, ticket)
 	}
 }
 
-func (p *Probe) count(r Request, slice *slice) {
+func (p *Probe) count(r *Request, slice *slice) {
 	if r.At != p.latest.at {
 		p.latest = instant{at: r.At, before: p.requests.Scheduled}
 	}

@@ -17,12 +17,12 @@ type reader struct {
 	blocked, called bool
 }
 
-func (p *Probe) addReader(k *key, r Request) (ticket uint64) {
-	sees := p.config.SeesBlocking
-	ticket = p.readers.Push(reader{
-		at: r.At, end: r.End, previous: k.latest, outcome: r.Outcome,
-		blocked: sees && r.Blocked, called: sees && r.Called,
-	})
+func (p *Probe) addReader(k *key, r *Request) (ticket uint64) {
+	added, ticket := p.readers.Extend()
+	added.at, added.end, added.previous, added.outcome = r.At, r.End, k.latest, r.Outcome
+	if p.config.SeesBlocking {
+		added.blocked, added.called = r.Blocked, r.Called
+	}
 	k.latest = ticket + 1
 	return ticket
 }
@@ -32,7 +32,7 @@ func (p *Probe) dropReaders() {
 		if r := p.readers.Front(); r.holds > 0 || r.end >= p.now-p.slack {
 			return
 		}
-		p.readers.Pop()
+		p.readers.Drop()
 	}
 }
 

@@ -15,13 +15,21 @@ func (q *FIFO[T]) Len() int { return int(q.tail - q.head) }
 
 // Push adds an item at the back. Tickets count up from 0.
 func (q *FIFO[T]) Push(item T) (ticket uint64) {
+	added, ticket := q.Extend()
+	*added = item
+	return ticket
+}
+
+// Extend adds a zero item at the back, and points to it until the next is
+// added. Filling in a struct of small fields there is much faster than Push,
+// whose copy must wait for each of them to be stored.
+func (q *FIFO[T]) Extend() (added *T, ticket uint64) {
 	if q.Len() == len(q.ring) {
 		q.grow()
 	}
 	ticket = q.tail
 	q.tail++
-	*q.At(ticket) = item
-	return ticket
+	return q.At(ticket), ticket
 }
 
 // Holds reports whether the ticket's item is still waiting.
@@ -35,12 +43,16 @@ func (q *FIFO[T]) Front() *T { return q.At(q.head) }
 
 // Pop removes the oldest item. The queue must not be empty.
 func (q *FIFO[T]) Pop() T {
-	var zero T
-	front := q.Front()
-	item := *front
-	*front = zero
-	q.head++
+	item := *q.Front()
+	q.Drop()
 	return item
+}
+
+// Drop is Pop without the copy.
+func (q *FIFO[T]) Drop() {
+	var zero T
+	*q.Front() = zero
+	q.head++
 }
 
 func (q *FIFO[T]) grow() {

@@ -69,7 +69,7 @@ func (c *clients) sendArrival(t *task) {
 	a := c.arrival
 	c.readArrival()
 	c.scheduler.now = a.At
-	c.send(t, c.journal.requestStarted(probe.Request{At: a.At, Key: a.Key, Stream: int32(a.Stream), Sent: true}))
+	c.send(t, c.journal.requestStarted(a))
 }
 
 // sendRetry sends the next retry, on the running task.
@@ -107,7 +107,7 @@ func (c *clients) settle(a *attempt, outcome probe.Outcome) {
 	a.awaited = false
 	c.timeouts.At(a.timeout).attempt = nil
 	for c.timeouts.Len() > 0 && c.timeouts.Front().attempt == nil {
-		c.timeouts.Pop()
+		c.timeouts.Drop()
 	}
 
 	r := c.journal.request(a.request)

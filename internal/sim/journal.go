@@ -5,6 +5,7 @@ import (
 
 	"github.com/stampede/stampede/internal/queue"
 	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/traffic"
 )
 
 // A journal holds records until they, and all that began before them, are
@@ -33,9 +34,11 @@ type draft[T any] struct {
 	complete bool
 }
 
-func (j *journal) requestStarted(r probe.Request) (ticket uint64) {
+func (j *journal) requestStarted(a traffic.Arrival) (ticket uint64) {
 	j.order.Push(requestKind)
-	return j.requests.Push(draft[probe.Request]{record: r})
+	d, ticket := j.requests.Extend()
+	d.record.At, d.record.Key, d.record.Stream, d.record.Sent = a.At, a.Key, int32(a.Stream), true
+	return ticket
 }
 
 // request points to an incomplete request, until the next one starts.
@@ -79,16 +82,18 @@ func (j *journal) flush() {
 			if !j.requests.Front().complete {
 				return
 			}
-			j.sink.Request(j.requests.Pop().record)
+			j.sink.Request(j.requests.Front().record)
+			j.requests.Drop()
 		case callKind:
 			if !j.calls.Front().complete {
 				return
 			}
-			j.sink.Call(j.calls.Pop().record)
+			j.sink.Call(j.calls.Front().record)
+			j.calls.Drop()
 		case invalidationKind:
 			j.sink.Invalidate(j.invalidations.Pop())
 		}
-		j.order.Pop()
+		j.order.Drop()
 	}
 }
 
