@@ -79,7 +79,7 @@ func drawBars(statuses func() []run.Status, duration time.Duration, done <-chan 
 func logProgress(statuses func() []run.Status, duration time.Duration, done <-chan struct{}) {
 	for pause(max(logInterval, min(duration/20, time.Minute)), done) {
 		for _, status := range statuses() {
-			if status.Phase != run.Waiting && status.Phase != run.Done {
+			if status.Phase != run.Waiting && status.Phase < run.Done {
 				fmt.Fprintf(os.Stderr, "%s: %s\n", printable(status.Name), describeStatus(status, duration))
 			}
 		}
@@ -99,6 +99,8 @@ func describeStatus(status run.Status, duration time.Duration) string {
 		text = "finishing"
 	case run.Done:
 		text = "done"
+	case run.Stopped:
+		text = "stopped at " + units.Duration(status.Now.Truncate(time.Second/10))
 	}
 	if status.CountsCalls {
 		text += ", " + units.Plural(status.Calls, "origin call")

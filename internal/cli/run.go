@@ -15,13 +15,16 @@ import (
 var runCommand = command{
 	name:     "run",
 	operands: "[SCENARIO]",
-	summary:  "run a built-in scenario or a YAML file, simulated or against a URL",
+	summary:  "run a built-in scenario or a YAML file, simulated, live or on a URL",
 	examples: `
   # A stampede and its fixes, side by side
   stampede run hot-key
 
   # Your own figures
   stampede run --rate 2000 --ttl 30s -z 2m --set origin.latency=800ms
+
+  # The same strategies in real time, on your Redis
+  stampede run hot-key --live --store redis://localhost:6379
 
   # A real cache on port 8080, whose upstream is set to port 9000
   stampede run hot-key --target 'localhost:8080/items/{key}' --origin :9000
@@ -33,6 +36,7 @@ Exit codes: 0 it ran, whatever the verdict; 2 bad input, or it could not start;
 	define: func(flags *pflag.FlagSet) action {
 		f := &runFlags{flags: flags}
 		f.scenario.define(flags)
+		f.live.define(flags)
 		f.target.define(flags, f.scenario.defineRequest)
 		group(flags, "Output", func(g *pflag.FlagSet) {
 			g.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and send nothing")
@@ -45,13 +49,14 @@ Exit codes: 0 it ran, whatever the verdict; 2 bad input, or it could not start;
 type runFlags struct {
 	flags    *pflag.FlagSet
 	scenario scenarioFlags
+	live     liveFlags
 	target   targetFlags
 	output   outputFlags
 	dryRun   bool
 }
 
 func (f *runFlags) run(ctx context.Context, operands []string) error {
-	if err := refuseEmpty(f.flags, "strategy", "origin", "out"); err != nil {
+	if err := refuseEmpty(f.flags, "strategy", "origin", "store", "out"); err != nil {
 		return err
 	}
 	s, err := f.scenario.load(operands)
@@ -60,6 +65,9 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	}
 	options := run.Options{Scenario: s, Version: version(), Strategies: s.Strategies}
 	if err := f.target.apply(&options); err != nil {
+		return err
+	}
+	if err := f.live.apply(&options); err != nil {
 		return err
 	}
 	notice := time.AfterFunc(planningDelay, func() { say("counting the requests of a long schedule; Ctrl-C stops") })

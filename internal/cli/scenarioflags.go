@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/stampede/stampede/internal/store"
 	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/scenario"
 )
@@ -47,8 +48,12 @@ func (f *scenarioFlags) define(flags *pflag.FlagSet) {
 		g.StringSliceVar(&f.strategies, "strategy", nil, "a column for strategy `NAME`; repeat it, or use commas")
 		g.StringVar(&f.rate, "rate", "", "scale the traffic to peak at `RATE`: 500, 500/s, 30000/m")
 		defineShortcuts(g, scenarioShortcuts)
-		g.StringArrayVar(&f.sets, "set", nil, "set any field by `PATH=VALUE`: origin.latency=50ms")
+		f.defineSet(g)
 	})
+}
+
+func (f *scenarioFlags) defineSet(g *pflag.FlagSet) {
+	g.StringArrayVar(&f.sets, "set", nil, "set any field by `PATH=VALUE`: origin.latency=50ms")
 }
 
 func (f *scenarioFlags) defineRequest(g *pflag.FlagSet) {
@@ -115,6 +120,9 @@ func exists(path string) bool {
 func loadNamed(operands []string) (*scenario.Scenario, error) {
 	for _, operand := range operands {
 		if looksLikeURL(operand) {
+			if address, err := store.ParseAddress(operand); err == nil && !address.IsMemory() {
+				return nil, errors.New("a store's URL goes after --store, as in: stampede run hot-key --live --store URL")
+			}
 			return nil, errors.New("a URL goes after --target, as in: stampede run hot-key --target URL")
 		}
 	}

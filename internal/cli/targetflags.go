@@ -40,15 +40,20 @@ func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet))
 var namedURL = regexp.MustCompile(`^([^=:/?]+)=(.*)$`)
 
 func (f *targetFlags) apply(options *run.Options) error {
+	if f.maxSpare < 1 {
+		return errors.New("--max-spare must be 1 or more")
+	}
+	options.MaxSpare = f.maxSpare
 	if len(f.targets) == 0 {
+		realOnly := []string{"origin", "header", "method", "body", "body-file", "insecure"}
+		if !f.flags.Changed("live") {
+			realOnly = append(realOnly, "max-spare")
+		}
 		// Simulating instead would look like a test of the user's system.
-		if name, ok := firstChanged(f.flags, "origin", "header", "method", "body", "body-file", "insecure", "max-spare"); ok {
+		if name, ok := firstChanged(f.flags, realOnly...); ok {
 			return fmt.Errorf("--%s applies to a real target; add --target URL", name)
 		}
 		return nil
-	}
-	if f.maxSpare < 1 {
-		return errors.New("--max-spare must be 1 or more")
 	}
 	for _, typed := range f.targets {
 		target := run.Target{URL: typed}
@@ -60,7 +65,7 @@ func (f *targetFlags) apply(options *run.Options) error {
 	if !f.flags.Changed("strategy") {
 		options.Strategies = nil
 	}
-	options.Origin, options.MaxSpare = f.origin, f.maxSpare
+	options.Origin = f.origin
 	if f.insecure {
 		options.TLS = &tls.Config{InsecureSkipVerify: true}
 	}

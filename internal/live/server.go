@@ -17,18 +17,29 @@ import (
 // wsaAddressInUse is what Windows reports in place of EADDRINUSE.
 const wsaAddressInUse = syscall.Errno(10048)
 
-// Listen opens a TCP address as people type it: 9000, :9000 or 127.0.0.1:9000.
-// Without a host it listens on every interface.
-func Listen(addr string) (net.Listener, error) {
+// ParseAddr reads a TCP address as people type it: 9000, :9000 or 127.0.0.1:9000.
+// It touches no socket.
+func ParseAddr(addr string) (host, port string, err error) {
 	full := addr
 	if !strings.Contains(addr, ":") {
 		full = ":" + addr
 	}
-	_, port, _ := net.SplitHostPort(full)
+	host, port, _ = net.SplitHostPort(full)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.ContainsAny(addr, "/@") {
 		// Not quoted: a URL given by mistake may hold a password.
-		return nil, errors.New("the address to listen on must be a port up to 65535, or a host and a port, such as :9000 or 127.0.0.1:9000")
+		return "", "", errors.New("the address to listen on must be a port up to 65535, or a host and a port, such as :9000 or 127.0.0.1:9000")
 	}
+	return host, port, nil
+}
+
+// Listen opens an address that ParseAddr takes. Without a host it listens on
+// every interface.
+func Listen(addr string) (net.Listener, error) {
+	host, port, err := ParseAddr(addr)
+	if err != nil {
+		return nil, err
+	}
+	full := net.JoinHostPort(host, port)
 	listener, err := net.Listen("tcp", full)
 	switch {
 	case err == nil:

@@ -51,6 +51,8 @@ type Run struct {
 	// http run, with secrets removed.
 	Strategy string `json:"strategy,omitempty"`
 	Target   string `json:"target,omitempty"`
+	// Store is where a live run kept its values, with no user or password.
+	Store string `json:"store,omitempty"`
 
 	probe.Report
 

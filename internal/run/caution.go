@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/stampede/stampede/internal/http1"
 	"github.com/stampede/stampede/internal/units"
@@ -12,14 +13,23 @@ import (
 const consentRate = 1000
 
 // NeedsConsent returns an error that asks for --yes if the plan is large and a
-// target is not this machine.
+// target or the store is not this machine.
 func (j *Job) NeedsConsent() error {
 	for _, c := range j.targets {
 		if err := needsConsent(c.sender.Target, j.plan.PeakRate, j.plan.Requests); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(j.live) == 0 || j.options.Store.IsMemory() {
+		return nil
+	}
+	// Each request is at least one operation on the store.
+	_, hostAndPath, _ := strings.Cut(j.options.Store.String(), "://")
+	host, err := http1.ParseTarget("http://" + hostAndPath)
+	if err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+	return needsConsent(host, j.plan.PeakRate, j.plan.Requests)
 }
 
 func needsConsent(target http1.Target, peakRate, requests int64) error {

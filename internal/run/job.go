@@ -1,5 +1,5 @@
 // Package run turns a scenario into a result: it makes one run for each column,
-// simulated or real, and has the probe judge it.
+// simulated, live or on a target, and has the probe judge it.
 package run
 
 import (
@@ -7,9 +7,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/stampede/stampede/internal/live"
 	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/store"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 	"github.com/stampede/stampede/traffic"
@@ -23,6 +26,9 @@ type Options struct {
 	// The columns: the targets in turn, then the strategies.
 	Targets    []Target
 	Strategies []scenario.Strategy
+	// Live runs the strategies in real time, on Store, instead of simulating them.
+	Live  bool
+	Store store.Address
 
 	// Origin is where to play the targets' origin, if anywhere.
 	Origin   string
@@ -36,11 +42,17 @@ type Job struct {
 	plan      traffic.Plan
 	targets   []*targetColumn
 	simulated []*simulatedColumn
+	live      []*liveColumn
 }
 
 // New checks the options and counts the schedule.
 func New(ctx context.Context, options Options) (*Job, error) {
 	job := &Job{options: options}
+	if options.Origin != "" {
+		if _, _, err := live.ParseAddr(options.Origin); err != nil {
+			return nil, fmt.Errorf("--origin: %w", err)
+		}
+	}
 	for _, target := range options.Targets {
 		column, err := newTargetColumn(target, options)
 		if err != nil {
@@ -50,7 +62,15 @@ func New(ctx context.Context, options Options) (*Job, error) {
 	}
 	nameTargets(job.targets)
 	for _, strategy := range options.Strategies {
-		job.simulated = append(job.simulated, newSimulatedColumn(strategy))
+		if !options.Live {
+			job.simulated = append(job.simulated, newSimulatedColumn(strategy))
+			continue
+		}
+		column, err := newLiveColumn(strategy, options)
+		if err != nil {
+			return nil, err
+		}
+		job.live = append(job.live, column)
 	}
 	if len(job.columns()) == 0 {
 		return nil, errors.New("there is nothing to run: the scenario lists no strategies; add --strategy NAME or --target URL")
@@ -89,6 +109,9 @@ func (j *Job) columns() []*column {
 	for _, c := range j.simulated {
 		all = append(all, &c.column)
 	}
+	for _, c := range j.live {
+		all = append(all, &c.column)
+	}
 	return all
 }
 
@@ -103,14 +126,15 @@ func (j *Job) Outline() *result.Result {
 }
 
 func (j *Job) blankResult() *result.Result {
-	s := j.options.Scenario
+	s := result.Redact(j.options.Scenario)
+	s.Strategies = j.options.Strategies // beside a target, not all that it lists are run
 	keys := j.plan.Keys
-	if len(j.simulated) == 0 && !j.sendsKeys() {
+	if len(s.Strategies) == 0 && !j.sendsKeys() {
 		keys = 1
 	}
 	return &result.Result{
 		Format: result.Format, Version: j.options.Version, StartedAt: time.Now().UTC().Truncate(time.Millisecond),
-		Scenario: result.Redact(s),
+		Scenario: s,
 		Plan: result.Plan{
 			Requests: j.plan.Requests, Duration: probe.Seconds(s.Duration), PeakRate: j.plan.PeakRate, Keys: keys,
 		},
@@ -150,6 +174,11 @@ func (j *Job) runColumns(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, c := range j.live {
+		if err := c.check(ctx, j.plan); err != nil {
+			return err
+		}
+	}
 	// Simulations go first, so that they cannot take the sender's processor.
 	if err := simulateAll(ctx, j.options.Scenario, j.simulated); err != nil {
 		return err
@@ -159,7 +188,14 @@ func (j *Job) runColumns(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, c := range j.live {
+		if err := c.load(ctx, j.plan); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (j *Job) sentLoad() bool { return len(j.targets) > 0 && j.targets[0].judged }
+func (j *Job) sentLoad() bool {
+	return slices.ContainsFunc(j.columns(), func(c *column) bool { return c.judged && c.run.Kind != result.Simulated })
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stampede/stampede/histogram"
 	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/queue"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
@@ -21,9 +22,37 @@ func (c *targetColumn) check(ctx context.Context, plan traffic.Plan) error {
 	return httpload.Check(ctx, c.sender)
 }
 
-// load sends the schedule, and judges what came of it. The probe runs
-// afterwards: it needs the lag, and must not take the sender's processor.
 func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher) error {
+	return c.send(ctx, s, c.sender, receiver{
+		begin: func() (time.Time, error) {
+			start := time.Now().Add(headStart)
+			w.begin(start)
+			return start, nil
+		},
+		complete: func(r *probe.Request) {
+			if !c.keys.HasKey {
+				r.Key = 0 // the target cannot tell them apart
+			}
+		},
+		calls: w.calls,
+		end:   func() sighting { return w.end(ctx, c.keys) },
+	})
+}
+
+// A receiver is the far end of a load: a watched target, or a live strategy.
+type receiver struct {
+	// begin is called once the connections are open, and gives time 0.
+	begin func() (time.Time, error)
+	// complete amends each of the sender's records.
+	complete func(*probe.Request)
+	// calls and end are as a watcher's.
+	calls func() (count int64, counts bool)
+	end   func() sighting
+}
+
+// send sends the schedule, and judges what came of it. The probe runs
+// afterwards: it needs the lag, and must not take the sender's processor.
+func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload.Config, to receiver) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -34,63 +63,75 @@ func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher
 	}
 	defer requests.close()
 	lag := histogram.New()
-	c.sender.Record = func(r probe.Request) {
-		if !c.keys.HasKey {
-			r.Key = 0 // the target cannot tell them apart
-		}
+	var record probe.Request // outside Record, so that no request allocates
+	config.Record = func(r probe.Request) {
+		record = r
+		to.complete(&record)
 		if r.Sent {
 			lag.Record(r.Lag)
 		}
-		requests.add(r)
+		requests.add(record)
 	}
-	sender, err := httpload.Prepare(ctx, c.sender)
+	sender, err := httpload.Prepare(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer sender.Close()
 
-	start := time.Now().Add(headStart)
-	w.begin(start)
+	start, err := to.begin()
+	if err != nil {
+		return err
+	}
 	c.progress.follow(func() Status {
 		status := Status{Phase: Running, Now: max(0, time.Since(start))}
 		if status.Now > s.Duration {
 			status.Phase = Draining
 		}
 		_, status.Errors = sender.Progress()
-		status.Calls, status.CountsCalls = w.calls()
+		status.Calls, status.CountsCalls = to.calls()
 		return status
 	})
 	summary := sender.Run(ctx, start)
-	seen := w.end(ctx, c.keys)
+	seen := to.end()
 
 	seen.config.Real, seen.config.Lag = true, lag.Quantile(99)
 	judge := probe.New(seen.config)
-	if err := replay(requests, seen.calls, judge); err != nil {
+	if err := replay(requests, seen, judge); err != nil {
 		return fmt.Errorf("keeping the record of requests: %w; free some space in the temporary folder, or set TMPDIR", err)
 	}
-	if ctx.Err() != nil {
+	interrupt := ctx.Err()
+	if interrupt != nil {
 		judge.Interrupt()
 	}
 	for _, doubt := range seen.doubts {
 		judge.Doubt(doubt)
 	}
-	c.finish(judge.Finish(), s.Duration)
+	c.finish(judge.Finish(), s.Duration, interrupt != nil)
 	c.run.Replies = &result.Replies{
 		Statuses: summary.Statuses, Failures: summary.Failures, Shortages: summary.Shortages, Connections: summary.Connections,
 	}
-	return ctx.Err()
+	return interrupt
 }
 
-// replay gives the sink the requests and the calls, merged in order of their start.
-func replay(requests *spool, calls []probe.Call, sink probe.Sink) error {
-	err := requests.each(func(r probe.Request) {
-		for ; len(calls) > 0 && calls[0].Start < r.At; calls = calls[1:] {
+// replay gives the sink the requests and what was seen, merged in order of their start.
+func replay(requests *spool, seen sighting, sink probe.Sink) error {
+	calls, invalidations := seen.calls, seen.invalidations
+	callsBefore := func(at time.Duration) {
+		for ; len(calls) > 0 && calls[0].Start < at; calls = calls[1:] {
 			sink.Call(calls[0])
 		}
+	}
+	allBefore := func(at time.Duration) {
+		for ; len(invalidations) > 0 && invalidations[0].At <= at; invalidations = invalidations[1:] {
+			callsBefore(invalidations[0].At)
+			sink.Invalidate(invalidations[0])
+		}
+		callsBefore(at)
+	}
+	err := requests.each(func(r probe.Request) {
+		allBefore(r.At)
 		sink.Request(r)
 	})
-	for _, call := range calls {
-		sink.Call(call)
-	}
+	allBefore(queue.Never)
 	return err
 }

@@ -15,6 +15,7 @@ const (
 	Running
 	Draining // the schedule is over, and the last requests and calls are awaited
 	Done
+	Stopped // in place of Done, after an interrupt
 )
 
 // Status is a column at one moment.
@@ -38,16 +39,20 @@ func (p *progress) set(status Status) { p.follow(func() Status { return status }
 
 func (p *progress) follow(read func() Status) { p.read.Store(&read) }
 
+func (p *progress) status() Status {
+	var status Status
+	if read := p.read.Load(); read != nil {
+		status = (*read)()
+	}
+	status.Name = p.name
+	return status
+}
+
 // Statuses reports on every column. It is safe to call during Run.
 func (j *Job) Statuses() []Status {
 	var all []Status
 	for _, c := range j.columns() {
-		var status Status
-		if read := c.progress.read.Load(); read != nil {
-			status = (*read)()
-		}
-		status.Name = c.progress.name
-		all = append(all, status)
+		all = append(all, c.progress.status())
 	}
 	return all
 }

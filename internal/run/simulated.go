@@ -49,10 +49,7 @@ func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) er
 	if err != nil {
 		return err
 	}
-	config := modelConfig(s, modelSensor)
-	config.SeesBlocking = true
-	config.Preloaded = s.Cache.Start != "cold"
-	judge := probe.New(config)
+	judge := probe.New(stackConfig(s))
 	costs, err := sim.Run(ctx, s, c.strategy, judge, func(now time.Duration, calls int64) {
 		c.progress.set(Status{Phase: Running, Now: now, Calls: calls, CountsCalls: true})
 	})
@@ -62,9 +59,17 @@ func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) er
 	case err != nil:
 		return fmt.Errorf("simulating %s: %w", c.run.Name, err)
 	}
-	c.finish(judge.Finish(), s.Duration)
+	c.finish(judge.Finish(), s.Duration, err != nil)
 	c.addCosts(costs)
 	return err
+}
+
+// stackConfig is for a cache that is ours too, and can be seen into.
+func stackConfig(s *scenario.Scenario) probe.Config {
+	config := modelConfig(s, modelSensor)
+	config.SeesBlocking = true
+	config.Preloaded = s.Cache.Start != "cold"
+	return config
 }
 
 // modelConfig is for an origin that is ours, whose T and TTL are therefore known.
@@ -75,9 +80,12 @@ func modelConfig(s *scenario.Scenario, sensor string) probe.Config {
 	}
 }
 
-func (c *column) finish(report probe.Report, duration time.Duration) {
+func (c *column) finish(report probe.Report, duration time.Duration, interrupted bool) {
 	c.run.Report, c.judged = report, true
 	status := Status{Phase: Done, Now: duration, Errors: report.Requests.Failed + report.Requests.TimedOut}
+	if interrupted {
+		status.Phase, status.Now = Stopped, min(c.progress.status().Now, duration)
+	}
 	if calls := report.Origin.Calls; calls != nil {
 		status.Calls, status.CountsCalls = *calls, true
 	}

@@ -35,13 +35,24 @@ func (s *spool) close() {
 	_ = os.Remove(s.file.Name())
 }
 
-const sentBit = 1 << 2 // above the outcome
+// A record's flags hold its outcome, then these, then its retries.
+const (
+	sentBit = 1 << (2 + iota)
+	blockedBit
+	calledBit
+	oneRetry
+)
+
+func bitIf(set bool, bit int64) int64 {
+	if set {
+		return bit
+	}
+	return 0
+}
 
 func (s *spool) add(r probe.Request) {
-	flags := int64(r.Retries)<<3 | int64(r.Outcome)
-	if r.Sent {
-		flags |= sentBit
-	}
+	flags := int64(r.Retries)*oneRetry | int64(r.Outcome) |
+		bitIf(r.Sent, sentBit) | bitIf(r.Blocked, blockedBit) | bitIf(r.Called, calledBit)
 	record := s.writer.AvailableBuffer()
 	for _, field := range [...]int64{int64(r.At - s.lastAt), int64(r.End - r.At), int64(r.Lag), int64(r.Key), int64(r.Stream), flags} {
 		record = binary.AppendVarint(record, field)
@@ -74,7 +85,8 @@ func (s *spool) each(visit func(probe.Request)) error {
 		visit(probe.Request{
 			At: at, End: at + time.Duration(fields[1]), Lag: time.Duration(fields[2]),
 			Key: int(fields[3]), Stream: int32(fields[4]),
-			Retries: uint16(flags >> 3), Outcome: probe.Outcome(flags % sentBit), Sent: flags&sentBit != 0,
+			Retries: uint16(flags / oneRetry), Outcome: probe.Outcome(flags % sentBit), Sent: flags&sentBit != 0,
+			Blocked: flags&blockedBit != 0, Called: flags&calledBit != 0,
 		})
 	}
 	return nil

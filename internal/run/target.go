@@ -48,13 +48,7 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 
 	url.Path = request.Target
 	c := &targetColumn{
-		sender: httpload.Config{
-			Target: url, TLS: options.TLS,
-			Templates: slices.Repeat([]*http1.Template{template}, len(s.Traffic)),
-			KeyName:   s.KeyName, Schedule: s.Schedule(),
-			Timeout: s.Client.Timeout, Retries: s.Client.Retries, Backoff: s.Client.Backoff,
-			ExpectedWait: s.Origin.Latency.Typical(), MaxSpare: options.MaxSpare,
-		},
+		sender: senderConfig(s, options, url, template),
 		keys: sensor.Keys{
 			Count: s.KeyCount(), Name: s.KeyName, Number: s.KeyNumber,
 			Paths: []string{request.Target}, Method: request.Method, HasKey: template.HasKey(),
@@ -63,6 +57,16 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	c.run = result.Run{Name: target.Name, Kind: result.HTTP, Target: result.RedactURL(url.String())}
 	c.run.Origin.Sensor = sensorName(options)
 	return c, nil
+}
+
+func senderConfig(s *scenario.Scenario, options Options, target http1.Target, template *http1.Template) httpload.Config {
+	return httpload.Config{
+		Target: target, TLS: options.TLS,
+		Templates: slices.Repeat([]*http1.Template{template}, len(s.Traffic)),
+		KeyName:   s.KeyName, Schedule: s.Schedule(),
+		Timeout: s.Client.Timeout, Retries: s.Client.Retries, Backoff: s.Client.Backoff,
+		ExpectedWait: s.Origin.Latency.Typical(), MaxSpare: options.MaxSpare,
+	}
 }
 
 func wireRequest(r scenario.Request) (http1.Request, error) {

@@ -25,9 +25,10 @@ type watcher interface {
 
 // A sighting is what a watcher saw of one run.
 type sighting struct {
-	config probe.Config // with what is known of the origin
-	calls  []probe.Call
-	doubts []string
+	config        probe.Config // with what is known of the origin
+	calls         []probe.Call
+	invalidations []probe.Invalidation
+	doubts        []string
 }
 
 const standInSensor = "stand-in origin"

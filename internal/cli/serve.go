@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/live"
+	"github.com/stampede/stampede/internal/units"
+)
+
+var serveCommand = command{
+	name:     "serve",
+	operands: "[SCENARIO]",
+	summary:  "run one strategy as a real HTTP cache, for curl, wrk or any client",
+	examples: `
+  stampede serve --strategy single-flight --listen 8080
+
+  # A fleet that shares one Redis
+  stampede serve --strategy distributed-lock --set app.instances=20 \
+    --store redis://localhost:6379
+`,
+	footer: `
+A scenario gives the cache, the app, the origin and the events. Its traffic is
+not sent. Ctrl-C stops the server, prints its counts and exits with 0.
+`,
+	define: func(flags *pflag.FlagSet) action {
+		f := &serveFlags{scenario: scenarioFlags{flags: flags}}
+		flags.StringSliceVar(&f.scenario.strategies, "strategy", nil, "serve with strategy `NAME`")
+		flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "listen at `ADDR`; a port alone is on loopback, and 0.0.0.0:PORT is open to other machines")
+		f.store.define(flags)
+		defineShortcuts(flags, slices.DeleteFunc(slices.Clone(scenarioShortcuts), func(s shortcut) bool {
+			return s.name == "duration" || s.name == "timeout" // they are the client's
+		}))
+		f.scenario.defineSet(flags)
+		return f.serve
+	},
+}
+
+type serveFlags struct {
+	scenario scenarioFlags
+	store    storeFlag
+	listen   string
+}
+
+func (f *serveFlags) options(operands []string) (options live.Options, err error) {
+	if err := refuseEmpty(f.scenario.flags, "strategy", "store"); err != nil {
+		return options, err
+	}
+	s, err := f.scenario.load(operands)
+	if err != nil {
+		return options, err
+	}
+	if len(s.Strategies) != 1 {
+		return options, errors.New("serve runs one strategy; name it, as in --strategy single-flight")
+	}
+	options.Strategy = s.Strategies[0]
+	if options.Scenario, err = s.ForColumn(options.Strategy); err != nil {
+		return options, err
+	}
+	options.Store, err = f.store.address()
+	return options, err
+}
+
+func (f *serveFlags) serve(ctx context.Context, operands []string) error {
+	options, err := f.options(operands)
+	if err != nil {
+		return err
+	}
+	listener, err := listenOnLoopback(f.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer listener.Close()
+	service, err := live.NewService(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer service.Close()
+	stop := live.Serve(listener, service)
+	announce(options, listener.Addr().(*net.TCPAddr))
+
+	for warned := false; pause(time.Second, ctx.Done()); {
+		if trouble := service.Totals().Trouble; trouble != nil && !warned {
+			say("warning: %v", trouble)
+			warned = true
+		}
+	}
+	stop()
+	totals := service.Totals()
+	fmt.Printf("\n%s, %s, %s\n", units.Plural(totals.Requests, "request"),
+		units.Plural(totals.Calls, "origin call"), units.Plural(totals.StaleReplies, "stale reply"))
+	if totals.Trouble != nil {
+		say("warning: %v", totals.Trouble)
+	}
+	return nil
+}
+
+// listenOnLoopback opens the port to other machines only if the address has a host that says so.
+func listenOnLoopback(addr string) (net.Listener, error) {
+	host, port, err := live.ParseAddr(addr)
+	if err != nil {
+		return nil, err
+	}
+	return live.Listen(net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+}
+
+func announce(options live.Options, addr *net.TCPAddr) {
+	s, reachable := options.Scenario, *addr
+	if addr.IP.IsUnspecified() {
+		reachable.IP = net.IPv4(127, 0, 0, 1)
+	}
+	fmt.Printf(`serving %s on %s
+store %s, TTL %s, origin %s
+
+  curl -i http://%s%s
+
+Any path is a key. The X-Cache header says hit, miss, stale or waited.
+Ctrl-C stops, and prints the counts.
+`, printable(options.Strategy.Name), addr, options.Store, units.Duration(s.Cache.TTL), units.Duration(s.Origin.Latency.Typical()),
+		&reachable, live.KeyPath+s.KeyName(0))
+}
