@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -70,7 +69,7 @@ func (c *client) do(op func(conn) error) error {
 	if err == nil {
 		return nil
 	}
-	failure := fmt.Errorf("%w: %s: %s", ErrUnavailable, c.address, c.address.cause(err))
+	failure := fmt.Errorf("%w: %s: %s", ErrUnavailable, c.address, cause(err))
 	c.failure.Store(&failure)
 	return failure
 }
@@ -91,20 +90,16 @@ func (a Address) explain(err error) error {
 	} else if errors.As(err, &dial) && dial.Op == "dial" {
 		cure = fmt.Sprintf("; start %s there, or correct the host and port", a.kind.name)
 	}
-	return fmt.Errorf("%w: %s: %s%s", ErrUnavailable, a, a.cause(err), cure)
+	return fmt.Errorf("%w: %s: %s%s", ErrUnavailable, a, cause(err), cure)
 }
 
-// cause puts an error in few words, and without the password, which a server
-// may echo.
-func (a Address) cause(err error) string {
+// cause puts an error in few words.
+func cause(err error) string {
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() || errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Sprintf("no reply within %v", replyTimeout)
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Err.Error()
 	}
-	if a.password == "" {
-		return err.Error()
-	}
-	return strings.ReplaceAll(err.Error(), a.password, "***")
+	return err.Error()
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
@@ -54,7 +55,8 @@ func redisError(err error) error {
 	if !ok {
 		return err
 	}
-	text := reply.Error()
+	// A server that does not know a command echoes it, password and all.
+	text, _, _ := strings.Cut(reply.Error(), ", with args")
 	switch code, _, _ := strings.Cut(text, " "); {
 	case code == "NOAUTH":
 		return refusal("it wants a password; add one, as in redis://:password@host")
@@ -69,7 +71,7 @@ func redisError(err error) error {
 	case strings.Contains(text, "DB index"):
 		return refusal("it has no such database; end the URL with a lower number")
 	}
-	return err
+	return errors.New(text)
 }
 
 func (c redisConn) do(command rueidis.Completed) rueidis.RedisResult {
