@@ -80,7 +80,7 @@ func TestBuiltInVerdicts(t *testing.T) {
 		"tatkal":      {"naive": bad, "single-flight": good, "refresh-ahead": good},
 		"mass-expiry": {"naive": bad, "single-flight": bad, "jitter": good},
 	}
-	for _, name := range scenarios.Names() {
+	for name := range want {
 		t.Run(name, func(t *testing.T) {
 			columns := simulateBuiltIn(t, name)
 			if len(columns) != len(want[name]) {

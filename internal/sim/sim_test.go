@@ -64,7 +64,7 @@ func TestCancelDropsWhatIsUnderWayAndLeaksNothing(t *testing.T) {
 duration: 1h
 traffic: [{shape: steady, rate: 2000}]
 client: {timeout: 1s, retries: 1}
-events: [{at: 0s, do: hang-origin}, {at: 30m, do: delete}]`)
+events: [{at: 0s, do: hang-origin}, {at: 5s, do: delete}, {at: 30m, do: delete}]`)
 	before := runtime.NumGoroutine()
 	for _, use := range strategy.Names() {
 		ctx, cancel := context.WithCancel(t.Context())

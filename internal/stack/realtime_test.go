@@ -33,7 +33,9 @@ origin: {latency: 10ms, pool: 3, cores: 2}`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, use := range []string{"single-flight", "refresh-ahead"} {
+	for _, use := range []string{
+		"lock", "global-lock", "single-flight", "distributed-lock", "lease", "stale-while-revalidate", "refresh-ahead",
+	} {
 		var calls callCounter
 		st, err := New(s, scenario.Strategy{Use: use}, store.NewMemory(keys, 0), &calls)
 		if err != nil {

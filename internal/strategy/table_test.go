@@ -19,6 +19,15 @@ func TestBadSettings(t *testing.T) {
 		{"naive", "jitter", "-1s", "negative"},
 		{"single-flight", "wait_timeout", "100", "needs a unit"},
 		{"single-flight", "fallback", "stal", `did you mean "stale"?`},
+		{"distributed-lock", "poll", "0s", "use 1ms or more"},
+		{"distributed-lock", "lock_ttl", "100us", "use 1ms or more"},
+		{"distributed-lock", "backoff", "0.5", "use 1 or more"},
+		{"distributed-lock", "max_retries", "-1", "negative"},
+		{"lease", "interval", "10", "needs a unit"},
+		{"stale-while-revalidate", "stale_if_error", "60", "needs a unit"},
+		{"xfetch", "beta", "-1", "use 0 or more"},
+		{"cron-refresh", "every", "0s", "use 1ms or more"},
+		{"cron-refresh", "top", "0.5", "not a whole number"},
 	} {
 		err := Check(c.use, map[string]string{c.setting: c.value}, 5*time.Second)
 		var bad *SettingError

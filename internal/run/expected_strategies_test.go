@@ -1,0 +1,102 @@
+package run
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/stampede/stampede/probe"
+)
+
+// The strategies' own figures are tested in internal/sim. These tests show that
+// the probe finds the same, and judges them rightly.
+
+func TestLocksOnAColdBurst(t *testing.T) {
+	columns := simulate(t, `{traffic: {shape: burst, size: 100}, cache: {start: cold}, origin: {latency: 50ms},
+		strategies: [lock, lock-no-recheck]}`)
+	for name, calls := range map[string]int64{"lock": 1, "lock-no-recheck": 100} {
+		run := columns[name]
+		expectNear(t, name+"'s herd", run.Herds[0].Size, calls, 0)
+		expectNear(t, name+"'s waiters", *run.Herds[0].Waiters, 100-calls, 0)
+		expectNear(t, name+"'s peak", *run.Origin.PeakConcurrency, 1, 0)
+		expectNear(t, name+"'s slowest", run.Latency.Max, probe.Millis(calls)*50*oneMilli, 0)
+	}
+}
+
+func TestEveryStrategyOnAHotKey(t *testing.T) {
+	for _, c := range []struct {
+		strategy      string
+		amplification float64
+		want          probe.Verdict
+	}{
+		{"jitter", 101, probe.Stampede},
+		{"lock", 1, probe.Protected},
+		{"lock-no-recheck", 101, probe.Stampede},
+		{"global-lock", 1, probe.Protected},
+		{"distributed-lock", 1, probe.Protected},
+		{"distributed-lock, lock_ttl: 150ms", 2, probe.Protected},
+		{"distributed-lock, lock_ttl: 60ms", 4, probe.Protected},
+		{"distributed-lock, lock_ttl: 30ms", 7, probe.Leaking},
+		{"lease", 1, probe.Protected},
+		{"stale-while-revalidate", 1, probe.Protected},
+		{"stale-while-revalidate, gate: false", 101, probe.Stampede},
+		{"xfetch, gate: true", 1, probe.Protected},
+		{"cron-refresh", 1, probe.Protected},
+	} {
+		t.Run(c.strategy, func(t *testing.T) {
+			run := simulate(t, fmt.Sprintf("{duration: 55s, strategies: [{name: it, use: %s}]}", c.strategy))["it"]
+			expectVerdict(t, run, c.want, "")
+			if c.amplification < 10 {
+				expectNear(t, "amplification", *run.Origin.Amplification, c.amplification, 0.03*c.amplification)
+			} else {
+				expectPoisson(t, "amplification", *run.Origin.Amplification, c.amplification, *run.Origin.Refills)
+			}
+		})
+	}
+}
+
+func TestXFetchAmplification(t *testing.T) {
+	for _, beta := range []float64{0.5, 1, 2} {
+		o := simulate(t, fmt.Sprintf("{duration: 1000s, traffic: {rate: 100}, cache: {ttl: 10s}, strategies: [{use: xfetch, beta: %v}]}",
+			beta))["xfetch"].Origin
+		want := math.Exp(1 / beta) // the mean of a geometric count
+		expectNear(t, "amplification", *o.Amplification, want, 4*math.Sqrt(want*(want-1)/float64(*o.Refills)))
+	}
+}
+
+func TestOriginLoadFollowsTheMissRate(t *testing.T) {
+	// Under uniform reads, a cache's hit rate is the share of the keys that it holds.
+	calls := func(hitRate float64) float64 {
+		o := simulate(t, fmt.Sprintf(`{duration: 50s, keys: 1000, traffic: {rate: 1000},
+			cache: {capacity: %.0f, ttl: 1h}, origin: {latency: 1ms}, strategies: naive}`, 1000*hitRate))["naive"].Origin
+		expectNear(t, "the hit rate", *o.HitRate, hitRate, 4*math.Sqrt(0.25/50_000))
+		return float64(*o.Calls)
+	}
+	// The 5,000 calls at 90% deviate by 1.4%.
+	base := calls(0.9)
+	expectNear(t, "the load at 80%", calls(0.8)/base, 2, 2*0.06)
+	expectNear(t, "the load at 50%", calls(0.5)/base, 5, 5*0.06)
+}
+
+func TestACacheThatStoresNothingNeverPasses(t *testing.T) {
+	// Each value is gone before the next reader comes, though its TTL says otherwise.
+	columns := simulate(t, `{keys: {count: 1000, pick: cycle}, cache: {capacity: 1, start: cold, ttl: 1h},
+		strategies: [naive, lock, single-flight, distributed-lock, lease, stale-while-revalidate]}`)
+	for name, run := range columns {
+		if run.Verdict == probe.Protected {
+			t.Errorf("%s is protected: %q", name, run.Reasons)
+		}
+	}
+}
+
+func TestFailuresStallEveryStrategyThatWaits(t *testing.T) {
+	for event, strategies := range map[string]string{
+		"{at: 4s, do: fail-origin, for: 12s}": "lock, global-lock, distributed-lock, lease, stale-while-revalidate",
+		"{at: 5s, do: hang-origin, for: 5s}":  "lock, global-lock, distributed-lock, lease",
+		"{at: 5.1s, do: crash-leader}":        "distributed-lock, lease",
+	} {
+		for name, run := range simulate(t, fmt.Sprintf("{duration: 30s, traffic: {rate: 100}, events: [%s], strategies: [%s]}", event, strategies)) {
+			t.Run(name+" "+event, func(t *testing.T) { expectVerdict(t, run, probe.Stalled, "") })
+		}
+	}
+}
