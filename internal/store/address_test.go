@@ -9,7 +9,7 @@ import (
 func TestAnAddressPrintsWithoutItsSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "memory",
-		" Memory\n":                        "memory",
+		" Memory ":                         "memory",
 		"redis://cache":                    "redis://cache:6379",
 		"REDIS://cache:7000/":              "redis://cache:7000",
 		"rediss://me:hunter@2@[::1]:700/2": "rediss://[::1]:700/2",

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -87,6 +88,8 @@ func (a Address) explain(err error) error {
 		cure = ""
 	} else if _, ok := errors.AsType[*net.DNSError](err); ok {
 		cure = "; check the host's name"
+	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		cure = "; use the host name on its certificate, and have this machine trust the issuer (on Linux, set SSL_CERT_FILE)"
 	} else if errors.As(err, &dial) && dial.Op == "dial" {
 		cure = fmt.Sprintf("; start %s there, or correct the host and port", a.kind.name)
 	}

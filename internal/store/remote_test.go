@@ -199,6 +199,8 @@ func TestDialSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	web := httptest.NewServer(http.NotFoundHandler())
 	defer web.Close()
+	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
+	defer untrusted.Close()
 	nothing, site := testserver.FreeAddr(t), web.Listener.Addr().String()
 	guarded := testserver.Redis(t, "--requirepass", "hunter/2", "--user", "plain", "on", ">hunter4", "~*", "+@all", "-@scripting").Addr
 	dial(t, "redis://:hunter%2F2@"+guarded+"/3")
@@ -209,6 +211,7 @@ func TestDialSaysWhatIsWrong(t *testing.T) {
 
 	var all sync.WaitGroup
 	for url, want := range map[string]string{
+		"rediss://" + untrusted.Listener.Addr().String():   "trust the issuer",
 		"redis://:hunter3@" + echoing:                      "unknown command",
 		"redis://:hunter3@" + nothing:                      "start Redis there",
 		"memcached://" + nothing:                           "start memcached there",
