@@ -16,6 +16,8 @@ type evidence struct {
 	provenCrowds, provenKeys int64
 	// unstored counts the refills that followed a fill with no hit between.
 	unstored int64
+	// unfilled counts the refills in which no call succeeded.
+	unfilled int64
 
 	// crowds counts the refills of an expired key under a crowd, and partial
 	// those of them that look like the work of one cache among many.
@@ -23,6 +25,9 @@ type evidence struct {
 }
 
 func (e *evidence) weigh(h *herd, closed Herd, slack time.Duration) {
+	if !closed.Filled {
+		e.unfilled++
+	}
 	stored := h.stored
 	if h.first.Match == Assumed {
 		if !h.causedByReaders(slack) {
@@ -119,6 +124,9 @@ func (p *Probe) lackingRefills(r *Report) string {
 		return "nothing watched the origin, so its calls were not measured; point the cache at a stand-in origin, and add --origin ADDR."
 	case *r.Origin.Calls == 0 && !p.config.Real:
 		return "no key was refilled; " + p.runLonger() + "."
+	case e.unfilled > 0 && e.unfilled == *r.Origin.Refills && !p.config.Real:
+		// Stale replies can hide from every other rule that the origin is down.
+		return "no call succeeded, so no key was refilled; let the origin recover before the run ends."
 	case !p.config.Real || e.provenCrowds > 0 || e.provenKeys >= evidenceKeys:
 		return ""
 	case *r.Origin.Calls == 0:

@@ -105,6 +105,9 @@ func describeErrors(r Requests) string {
 func (p *Probe) describeProtection(r *Report) []string {
 	o := r.Origin
 	text := fmt.Sprintf("%s took %s", units.Plural(*o.Refills, "refill"), units.Plural(*o.Calls, "call"))
+	if unfilled := p.evidence.unfilled; unfilled > 0 {
+		text += fmt.Sprintf(" (%s never got a value)", units.Plural(unfilled, "refill"))
+	}
 	if o.Cold.Crowded+o.Expired.Crowded == 0 {
 		return []string{fmt.Sprintf("%s. No refill had a crowd (λ×G of %d or more), so coalescing is untested.", text, crowd)}
 	}

@@ -122,8 +122,12 @@ func (p *Probe) leaks(r *Report) []string {
 	case largest.Size >= leakSize:
 		return []string{describeLeak(largest)}
 	case o.CallsPerRequest != nil && *o.CallsPerRequest > leakCallShare:
-		return []string{fmt.Sprintf("%s led to %s, so the cache saves the origin little: it stores nothing, or its keys are read too seldom for their TTL.",
-			units.Plural(r.Requests.Scheduled-r.Requests.Dropped, "request"), units.Plural(*o.Calls, "call"))}
+		cause := "its keys are read too seldom for their TTL"
+		if *o.CallsPerRequest > 1 {
+			cause = "it refreshes keys that nobody reads"
+		}
+		return []string{fmt.Sprintf("%s led to %s, so the cache saves the origin little: it stores nothing, or %s.",
+			units.Plural(r.Requests.Scheduled-r.Requests.Dropped, "request"), units.Plural(*o.Calls, "call"), cause)}
 	case o.IdealRefills != nil && p.anyOnKeys && *o.Calls-p.tally.unmatched.Calls > leakIdealFactor**o.IdealRefills:
 		return []string{fmt.Sprintf("the origin got %s where one shared cache with a TTL of %s needs %s: values are kept apart on each instance, dropped early, never stored, or refreshed unread.",
 			units.Plural(*o.Calls, "call"), Millis(p.config.TTL), units.Count(*o.IdealRefills))}

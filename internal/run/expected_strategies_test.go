@@ -100,3 +100,23 @@ func TestFailuresStallEveryStrategyThatWaits(t *testing.T) {
 		}
 	}
 }
+
+func TestStaleRepliesDoNotPassForRefills(t *testing.T) {
+	for _, c := range []struct {
+		strategy, event string
+		want            probe.Verdict
+		because         string
+	}{
+		{"stale-while-revalidate, stale_for: 1h", "at: 4s, do: hang-origin", probe.Inconclusive, "no call succeeded"},
+		{"lease, serve_stale: true", "at: 4s, do: fail-origin", probe.Inconclusive, "no call succeeded"},
+		{"stale-while-revalidate, stale_for: 1h", "at: 9s, do: hang-origin", probe.Protected, "1 refill never got a value"},
+	} {
+		run := simulate(t, fmt.Sprintf("{events: [{%s}], strategies: [{name: it, use: %s}]}", c.event, c.strategy))["it"]
+		expectVerdict(t, run, c.want, c.because)
+	}
+}
+
+func TestCronRefreshOfUnreadKeysLeaks(t *testing.T) {
+	run := simulate(t, "{keys: 1000, traffic: {rate: 50}, strategies: cron-refresh}")["cron-refresh"]
+	expectVerdict(t, run, probe.Leaking, "nobody reads")
+}
