@@ -14,6 +14,16 @@ func Names() []string {
 		"hot-key",
 		"tatkal",
 		"mass-expiry",
+		"double-check",
+		"hung-leader",
+		"daily-deals",
+		"snowball",
+		"renewal-window",
+		"push-notification",
+		"fleet",
+		"long-tail",
+		"node-restart",
+		"add-node",
 	}
 }
 

@@ -17,7 +17,7 @@ type scene struct {
 	*result.Run
 	plan result.Plan
 	// A limit that is not known is zero, as is one that was not set.
-	pool, workers int64
+	pool, instances, workers int64
 }
 
 // causes says how a bad verdict came about, as far as the figures show it.
@@ -31,7 +31,8 @@ func causes(r *result.Result, run *result.Run) []string {
 	}
 	var sentences []string
 	for _, cause := range []func() string{
-		s.neverRefilled, s.waitedOnLeader, s.poolRanDry, s.workersRanOut, s.retriesAddedLoad, s.keysWentCold, s.hitRateFell,
+		s.neverRefilled, s.waitedOnLeader, s.eachInstanceCalled, s.poolRanDry,
+		s.workersRanOut, s.retriesAddedLoad, s.keysWentCold, s.hitRateFell,
 	} {
 		if sentence := cause(); sentence != "" {
 			sentences = append(sentences, sentence)
@@ -45,7 +46,8 @@ func (s *scene) readLimits(own *scenario.Scenario) {
 		s.pool = int64(own.Origin.Pool)
 	}
 	if s.Kind != result.HTTP {
-		s.workers = int64(own.App.Instances) * int64(own.App.Workers)
+		s.instances = int64(own.App.Instances)
+		s.workers = s.instances * int64(own.App.Workers)
 	}
 }
 
@@ -61,15 +63,37 @@ func (s scene) neverRefilled() string {
 
 // waitedOnLeader explains a stall in which few called and many waited.
 func (s scene) waitedOnLeader() string {
-	if s.Verdict != probe.Stalled || len(s.Herds) == 0 {
+	if s.Verdict != probe.Stalled {
 		return ""
 	}
-	h := slices.MaxFunc(s.Herds, func(a, b probe.Herd) int { return cmp.Compare(a.Gap, b.Gap) })
-	if h.Gap <= 2*h.T || !h.Filled || h.Waiters == nil || *h.Waiters <= h.Size || h.LongestWait == nil {
-		return ""
+	var h probe.Herd
+	var longest probe.Millis
+	for _, other := range s.Herds {
+		if other.Filled && other.Waiters != nil && *other.Waiters > other.Size && other.LongestWait != nil && *other.LongestWait > longest {
+			h, longest = other, *other.LongestWait
+		}
 	}
-	return fmt.Sprintf("%s depended on %s for key %s, which took %s to fill: they were held for as long as their leader was, unless they gave up",
+	switch lost := s.Requests.Failed + s.Requests.TimedOut; {
+	case longest <= 2*h.T:
+		return ""
+	case longest > 2*h.Span:
+		return fmt.Sprintf("key %s took only %s to refill, so for about %s its readers waited for something other than its call, as they do behind a lock whose holder is dead or busy",
+			h.Key, h.Span, longest-h.Span)
+	case 2*lost > *h.Waiters:
+		return fmt.Sprintf("key %s took %s to fill, with %s and nothing to give those who stopped waiting",
+			h.Key, h.Gap, units.Plural(*h.Waiters, "waiter"))
+	}
+	return fmt.Sprintf("%s hung with their leader: they depended on %s, and key %s took %s to fill",
 		units.Plural(*h.Waiters, "waiter"), units.Plural(h.Size, "call"), h.Key, h.Gap)
+}
+
+func (s scene) eachInstanceCalled() string {
+	h, _ := s.LargestHerd()
+	if h.Size < 2 || h.Size > s.instances || 2*h.Size < s.instances || !positive(h.Waiters) {
+		return ""
+	}
+	return fmt.Sprintf("no herd was larger than the fleet of %s, as when each instance coalesces only its own readers",
+		units.Plural(s.instances, "instance"))
 }
 
 func (s scene) poolRanDry() string {
@@ -113,8 +137,8 @@ func (s scene) keysWentCold() string {
 	if len(s.Waves) == 0 || cold == nil || cold.Count == 0 || cold.Count > keys {
 		return ""
 	}
-	return fmt.Sprintf("%s found no value in the cache, which is %s of the %s requested",
-		units.Plural(cold.Count, "refill"), percent(ratio(cold.Count, keys)), units.Plural(keys, "key"))
+	return fmt.Sprintf("there were cold refills for %s of the %s requested",
+		percent(ratio(cold.Count, keys)), units.Plural(keys, "key"))
 }
 
 // hitRateFell compares the first second of the worst wave with the second

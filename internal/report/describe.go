@@ -128,7 +128,11 @@ func describeShape(s scenario.Stream) (gist, detail string) {
 	case "ramp":
 		return fmt.Sprintf("a ramp from %s to %s req/s", rate, decimal(float64(s.To))), arrivals
 	case "spike":
-		return fmt.Sprintf("%s req/s spiking to %s", rate, decimal(float64(s.Peak))),
+		gist = fmt.Sprintf("%s req/s spiking to %s", rate, decimal(float64(s.Peak)))
+		if s.Rate == 0 {
+			gist = "a spike to " + decimal(float64(s.Peak)) + " req/s"
+		}
+		return gist,
 			fmt.Sprintf(" at %s (rise %s, hold %s, decay %s)%s", units.ExactDuration(s.At),
 				units.ExactDuration(s.Rise), units.ExactDuration(s.Hold), units.ExactDuration(s.Decay), arrivals)
 	case "burst":

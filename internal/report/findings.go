@@ -29,7 +29,7 @@ func findings(r *result.Result) []finding {
 		sentences := slices.Concat(run.Reasons, causes(r, run))
 		// The best fix has its price beside its saving.
 		if clauses := price(run); len(clauses) > 0 && run != fix {
-			sentences = append(sentences, "it "+list(clauses))
+			sentences = append(sentences, "this "+list(clauses))
 		}
 		sentences = slices.Concat(sentences, doubts(run), shortages(run))
 		if len(sentences) == 0 {
@@ -94,20 +94,34 @@ func paragraph(sentences []string) string {
 }
 
 // bestPair picks the first bad column and the best protected one, or neither.
+// A pair that ran in the same stack comes before any that did not.
 func bestPair(r *result.Result) (bad, fix *result.Run) {
-	var fixes []*result.Run
-	for i := range r.Runs {
-		if run := &r.Runs[i]; run.Verdict == probe.Protected {
-			fixes = append(fixes, run)
-		} else if bad == nil && isBad(run.Verdict) {
-			bad = run
-		}
-	}
 	// The columns of a partial result did not all see the same arrivals.
-	if bad == nil || len(fixes) == 0 || r.Partial {
+	if r.Partial {
 		return nil, nil
 	}
-	return bad, slices.MinFunc(fixes, func(a, b *result.Run) int {
+	for _, anyStack := range []bool{false, true} {
+		for i := range r.Runs {
+			if bad = &r.Runs[i]; !isBad(bad.Verdict) {
+				continue
+			}
+			var fixes []*result.Run
+			for j := range r.Runs {
+				run := &r.Runs[j]
+				if run.Verdict == probe.Protected && (anyStack || maps.Equal(entryOf(r, bad).Set, entryOf(r, run).Set)) {
+					fixes = append(fixes, run)
+				}
+			}
+			if len(fixes) > 0 {
+				return bad, bestOf(fixes, bad)
+			}
+		}
+	}
+	return nil, nil
+}
+
+func bestOf(fixes []*result.Run, bad *result.Run) *result.Run {
+	return slices.MinFunc(fixes, func(a, b *result.Run) int {
 		// Like is compared with like, where it can be.
 		if (a.Kind == bad.Kind) != (b.Kind == bad.Kind) {
 			if a.Kind == bad.Kind {
@@ -144,6 +158,9 @@ func compareCounts(a, b *int64) int {
 	return cmp.Compare(*cmp.Or(a, unknown), *cmp.Or(b, unknown))
 }
 
+// A smaller herd is not what made a column bad.
+const leastTellingHerd = 5
+
 // saving names the figure that the fix improves most. An earlier one is easier
 // to grasp, so a later one must do twice as well to displace it.
 func saving(bad, fix *result.Run) string {
@@ -157,14 +174,17 @@ func saving(bad, fix *result.Run) string {
 		consider("failed and timed-out requests", bad.Requests.Failed+bad.Requests.TimedOut,
 			fix.Requests.Failed+fix.Requests.TimedOut, units.Count)
 		if bad.Latency != nil && fix.Latency != nil && bad.Requests.ErrorRate() == 0 {
-			consider("the longest wait", int64(bad.Latency.Max), int64(fix.Latency.Max),
-				func(wait int64) string { return probe.Millis(wait).String() })
+			wait := func(length int64) string { return probe.Millis(length).String() }
+			consider("the longest wait", int64(bad.Latency.Max), int64(fix.Latency.Max), wait)
+			consider("p99.9", int64(bad.Latency.P999), int64(fix.Latency.P999), wait)
 		}
 		return best
 	}
 	before, _ := bad.LargestHerd()
 	after, _ := fix.LargestHerd()
-	consider("the largest herd", before.Size, after.Size, units.Count)
+	if before.Size >= leastTellingHerd {
+		consider("the largest herd", before.Size, after.Size, units.Count)
+	}
 	if bad.Origin.PeakConcurrency != nil && fix.Origin.PeakConcurrency != nil {
 		consider("the peak of origin calls at once", *bad.Origin.PeakConcurrency, *fix.Origin.PeakConcurrency, units.Count)
 	}
@@ -181,8 +201,12 @@ func price(run *result.Run) []string {
 	switch blocked := run.Requests.Blocked; {
 	case run.Verdict != probe.Protected:
 	case positive(blocked) && run.BlockedLatency != nil:
-		clauses = append(clauses, fmt.Sprintf("still blocks %s for up to %s",
-			units.Plural(*blocked, "reader"), run.BlockedLatency.Max))
+		waits := run.BlockedLatency
+		clause := fmt.Sprintf("still blocks %s for up to %s", units.Plural(*blocked, "reader"), waits.Max)
+		if 2*waits.P99 < waits.Max {
+			clause += " (99% of them for up to " + waits.P99.String() + ")"
+		}
+		clauses = append(clauses, clause)
 	case blocked != nil && *blocked == 0:
 		clauses = append(clauses, "blocks no reader")
 	}
