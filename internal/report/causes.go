@@ -137,8 +137,8 @@ func (s scene) keysWentCold() string {
 	if len(s.Waves) == 0 || cold == nil || cold.Count == 0 || cold.Count > keys {
 		return ""
 	}
-	return fmt.Sprintf("there were cold refills for %s of the %s requested",
-		percent(ratio(cold.Count, keys)), units.Plural(keys, "key"))
+	return fmt.Sprintf("cold refills numbered %s, or %s of the %s requested",
+		units.Count(cold.Count), percent(ratio(cold.Count, keys)), units.Plural(keys, "key"))
 }
 
 // hitRateFell compares the first second of the worst wave with the second

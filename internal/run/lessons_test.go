@@ -195,5 +195,5 @@ func TestLessonAddNode(t *testing.T) {
 	// A ring's shares are uneven by a few percent, on top of the sampling.
 	expectNear(t, "keys that modulo moves", l.column("modulo", probe.Stampede).Origin.Cold.Count, 7500, 175)
 	expectNear(t, "keys that a ring moves", l.column("ring", probe.Stampede).Origin.Cold.Count, 2500, 500)
-	l.says("cold refills for 7", "cold refills for 2", "modulo: single-flight with cache.placement=modulo")
+	l.says("Cold refills numbered 7,", "Cold refills numbered 2,", "of the 10,000 keys requested", "modulo: single-flight with cache.placement=modulo")
 }
