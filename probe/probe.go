@@ -58,7 +58,7 @@ type Probe struct {
 
 	keys     pages[key]
 	subjects pages[subject]
-	readers  queue.FIFO[reader]
+	readers  queue.Backlog[reader]
 	latest   instant
 	// invalidations holds all of them, and removals those that left a key cold.
 	invalidations, removals lastTimes

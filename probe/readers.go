@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -9,17 +10,35 @@ import (
 // probe keeps it because a call starts after the request that causes it: on a
 // real target, a whole burst is scheduled before its herd opens.
 type reader struct {
-	at, end  time.Duration
-	previous uint64 // the ticket plus 1 of an earlier reader of its key, or 0
-	holds    int32  // herds that have yet to settle it
-	outcome  Outcome
+	at, end time.Duration
+	back    uint32 // how many tickets ago an earlier reader of its key came, or 0
+	holds   uint8  // herds that have yet to settle it; at most maxHerdsOnKey
+	outcome Outcome
 
 	blocked, called bool
 }
 
+// previous returns the link to an earlier reader of the key, given the link to
+// r. A link is a ticket plus 1, or 0 for none.
+func (r *reader) previous(own uint64) uint64 {
+	if r.back == 0 {
+		return 0
+	}
+	return own - uint64(r.back)
+}
+
+func (r *reader) setPrevious(own, previous uint64) {
+	r.back = 0
+	// A reader too far back for the field was dropped long ago.
+	if previous > 0 && own-previous <= math.MaxUint32 {
+		r.back = uint32(own - previous)
+	}
+}
+
 func (p *Probe) addReader(k *key, r *Request) (ticket uint64) {
 	added, ticket := p.readers.Extend()
-	added.at, added.end, added.previous, added.outcome = r.At, r.End, k.latest, r.Outcome
+	added.at, added.end, added.outcome = r.At, r.End, r.Outcome
+	added.setPrevious(ticket+1, k.latest)
 	if p.config.SeesBlocking {
 		added.blocked, added.called = r.Blocked, r.Called
 	}
@@ -42,20 +61,26 @@ func (p *Probe) dropReaders() {
 // waiting, those of the latest instant. The result lasts until the next use.
 func (p *Probe) earlyReaders(k *key, after time.Duration) []uint64 {
 	found, keep := p.early[:0], 0
-	for link := &k.latest; *link > 0 && p.readers.Holds(*link-1); {
-		r := p.readers.At(*link - 1)
+	for link := k.latest; link > 0 && p.readers.Holds(link-1); {
+		ticket := link - 1
+		r := p.readers.At(ticket)
 		if r.at <= after {
 			break
 		}
-		if r.end < p.now-p.slack {
-			*link = r.previous // so that no later walk pays for it
-			continue
+		link = r.previous(link)
+		switch {
+		case r.end >= p.now-p.slack:
+			found = append(found, ticket)
+			if r.end > p.now || r.at == p.readers.At(found[0]).at {
+				keep = len(found)
+			}
+		// Any other is unlinked, so that no later walk pays for it.
+		case len(found) == 0:
+			k.latest = link
+		default:
+			newer := found[len(found)-1]
+			p.readers.At(newer).setPrevious(newer+1, link)
 		}
-		found = append(found, *link-1)
-		if r.end > p.now || r.at == p.readers.At(found[0]).at {
-			keep = len(found)
-		}
-		link = &r.previous
 	}
 	// A burst counts whole, although the first of it may be answered already.
 	for keep < len(found) && p.readers.At(found[keep]).at == p.readers.At(found[keep-1]).at {

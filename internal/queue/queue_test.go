@@ -71,3 +71,26 @@ func TestTimedAgreesWithAStableSort(t *testing.T) {
 		}
 	}
 }
+
+func TestBacklogKeepsItsItemsAcrossPages(t *testing.T) {
+	var q queue.Backlog[uint64]
+	var added, dropped uint64
+	for _, length := range []int{1, 0, 1024, 0, 200_000, 5, 3000, 2999, 100_000, 0} {
+		for ; q.Len() < length; added++ {
+			item, ticket := q.Extend()
+			if *item != 0 || ticket != added {
+				t.Fatalf("item %d came as %d, with ticket %d", added, *item, ticket)
+			}
+			*item = ticket + 1
+		}
+		for ; q.Len() > length; dropped++ {
+			if *q.Front() != dropped+1 || *q.At(added - 1) != added || !q.Holds(dropped) {
+				t.Fatalf("items %d to %d read as %d to %d", dropped+1, added, *q.Front(), *q.At(added - 1))
+			}
+			q.Drop()
+		}
+		if q.Holds(dropped-1) || q.Holds(added) {
+			t.Fatalf("it holds a ticket outside [%d, %d)", dropped, added)
+		}
+	}
+}

@@ -76,7 +76,7 @@ func (c *clients) sendArrival(t *task) {
 func (c *clients) sendRetry(t *task) {
 	due := c.retries.Pop()
 	c.scheduler.now = due.at
-	c.journal.request(due.request).Retries++
+	c.journal.request(due.request).retries++
 	c.send(t, due.request)
 }
 
@@ -84,7 +84,7 @@ func (c *clients) send(t *task, request uint64) {
 	a := &t.attempt
 	a.request, a.awaited = request, true
 	a.timeout = c.timeouts.Push(timeout{c.scheduler.now + c.settings.Timeout, a})
-	_, err := c.stack.Serve(t, c.journal.request(request).Key, &a.Attempt)
+	_, err := c.stack.Serve(t, int(c.journal.request(request).key), &a.Attempt)
 	switch {
 	case !a.awaited:
 	case err != nil:
@@ -111,13 +111,17 @@ func (c *clients) settle(a *attempt, outcome probe.Outcome) {
 	}
 
 	r := c.journal.request(a.request)
-	r.Blocked = r.Blocked || a.Blocked()
-	r.Called = r.Called || a.Called()
-	if outcome != probe.OK && outcome != probe.Dropped && int(r.Retries) < c.settings.Retries {
+	if a.Blocked() {
+		r.marks |= blockedMark
+	}
+	if a.Called() {
+		r.marks |= calledMark
+	}
+	if outcome != probe.OK && outcome != probe.Dropped && int(r.retries) < c.settings.Retries {
 		c.retries.Push(retry{c.scheduler.now + c.settings.Backoff, a.request})
 		return
 	}
-	c.journal.requestEnded(a.request, c.scheduler.now, outcome)
+	c.journal.requestEnded(r, c.scheduler.now, outcome)
 }
 
 // leave drops every attempt that is still awaited.

@@ -14,8 +14,8 @@ import (
 type journal struct {
 	sink          probe.Sink
 	order         queue.FIFO[kind] // which queue each record is in, oldest first
-	requests      queue.FIFO[draft[probe.Request]]
-	calls         queue.FIFO[draft[probe.Call]]
+	requests      queue.Backlog[request]
+	calls         queue.FIFO[call]
 	invalidations queue.FIFO[probe.Invalidation]
 	callCount     int64
 	closed        bool // what tasks do while they unwind is not part of the run
@@ -29,24 +29,42 @@ const (
 	invalidationKind
 )
 
-type draft[T any] struct {
-	record   T
+// A request is a probe.Request in the making. It is packed, as far as the limits
+// on a scenario allow, since one that hangs holds back all that come in the
+// length of its timeout.
+type request struct {
+	at, end         time.Duration
+	key             int32
+	stream, retries uint8
+	outcome         probe.Outcome
+	marks           marks
+}
+
+type marks uint8
+
+const (
+	blockedMark marks = 1 << iota
+	calledMark
+	completeMark
+)
+
+type call struct {
+	record   probe.Call
 	complete bool
 }
 
 func (j *journal) requestStarted(a traffic.Arrival) (ticket uint64) {
 	j.order.Push(requestKind)
-	d, ticket := j.requests.Extend()
-	d.record.At, d.record.Key, d.record.Stream, d.record.Sent = a.At, a.Key, int32(a.Stream), true
+	r, ticket := j.requests.Extend()
+	r.at, r.key, r.stream = a.At, int32(a.Key), uint8(a.Stream)
 	return ticket
 }
 
-// request points to an incomplete request, until the next one starts.
-func (j *journal) request(ticket uint64) *probe.Request { return &j.requests.At(ticket).record }
+// request points to an incomplete request.
+func (j *journal) request(ticket uint64) *request { return j.requests.At(ticket) }
 
-func (j *journal) requestEnded(ticket uint64, end time.Duration, outcome probe.Outcome) {
-	d := j.requests.At(ticket)
-	d.record.End, d.record.Outcome, d.complete = end, outcome, true
+func (j *journal) requestEnded(r *request, end time.Duration, outcome probe.Outcome) {
+	r.end, r.outcome, r.marks = end, outcome, r.marks|completeMark
 	j.flush()
 }
 
@@ -56,7 +74,7 @@ func (j *journal) CallStarted(c probe.Call) (ticket uint64) {
 	}
 	j.callCount++
 	j.order.Push(callKind)
-	return j.calls.Push(draft[probe.Call]{record: c})
+	return j.calls.Push(call{record: c})
 }
 
 func (j *journal) CallEnded(ticket uint64, end time.Duration, failed bool) {
@@ -79,10 +97,14 @@ func (j *journal) flush() {
 	for j.order.Len() > 0 {
 		switch *j.order.Front() {
 		case requestKind:
-			if !j.requests.Front().complete {
+			r := j.requests.Front()
+			if r.marks&completeMark == 0 {
 				return
 			}
-			j.sink.Request(j.requests.Front().record)
+			j.sink.Request(probe.Request{
+				At: r.at, End: r.end, Key: int(r.key), Stream: int32(r.stream), Retries: uint16(r.retries),
+				Outcome: r.outcome, Sent: true, Blocked: r.marks&blockedMark != 0, Called: r.marks&calledMark != 0,
+			})
 			j.requests.Drop()
 		case callKind:
 			if !j.calls.Front().complete {
@@ -103,8 +125,8 @@ func (j *journal) close(now time.Duration) {
 	j.closed = true
 	for j.order.Len() > 0 {
 		if *j.order.Front() == requestKind {
-			d := j.requests.Front()
-			d.record.End, d.record.Outcome, d.complete = now, probe.Dropped, true
+			r := j.requests.Front()
+			r.end, r.outcome, r.marks = now, probe.Dropped, r.marks|completeMark
 		} else {
 			d := j.calls.Front()
 			d.record.End, d.record.Failed, d.complete = now, true, true

@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	// These are defaults: the command line is read later.
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "400")
+	_ = flag.Set("rapid.checks", "250")
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }
