@@ -9,13 +9,13 @@ import (
 func TestAnAddressPrintsWithoutItsSecret(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                 "memory",
-		" Memory ":                         "memory",
+		"Memory":                           "memory",
 		"redis://cache":                    "redis://cache:6379",
 		"REDIS://cache:7000/":              "redis://cache:7000",
 		"rediss://me:hunter@2@[::1]:700/2": "rediss://[::1]:700/2",
 		"memcached://cache":                "memcached://cache:11211",
 	} {
-		a := address(t, text)
+		a := address(t, " "+text+"\n") // as pasted
 		if got := fmt.Sprintf("%v %#v", a, a); got != want+" "+want || a.IsMemory() != (want == "memory") {
 			t.Errorf("%q prints as %s, want %s", text, got, want)
 		}
