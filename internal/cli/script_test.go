@@ -38,6 +38,8 @@ func TestScripts(t *testing.T) {
 			"exits":     plain(2, exits),
 			"field":     field,
 			"fits":      plain(1, fits),
+			"freeport":  plain(1, freeport),
+			"listening": plain(1, listening),
 			"interrupt": plain(1, interrupt),
 			"nowhere":   plain(1, nowhere),
 			"received":  plain(2, received),

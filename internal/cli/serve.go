@@ -38,6 +38,8 @@ not sent. Ctrl-C stops the server, prints its counts and exits with 0.
 		defineShortcuts(flags, slices.DeleteFunc(slices.Clone(scenarioShortcuts), func(s shortcut) bool {
 			return s.name == "duration" || s.name == "timeout" // they are the client's
 		}))
+		flags.Lookup("keys").Usage = "start with `N` keys, from " + live.KeyPath + "0 on"
+		flags.Lookup("seed").Usage = "draw the origin's times, and jitter, from seed `N`"
 		f.scenario.defineSet(flags)
 		return f.serve
 	},

@@ -97,6 +97,21 @@ func nowhere(ts *testscript.TestScript, args []string) {
 	ts.Setenv(args[0], conn.LocalAddr().String())
 }
 
+// freeport NAME sets $NAME to a port on which nothing listens.
+func freeport(ts *testscript.TestScript, args []string) {
+	free := listen(ts)
+	ts.Check(free.Close())
+	ts.Setenv(args[0], strconv.Itoa(free.Addr().(*net.TCPAddr).Port))
+}
+
+// listening ADDR waits until the address takes connections.
+func listening(ts *testscript.TestScript, args []string) {
+	waitFor(ts, args[0], func() bool {
+		conn, err := net.Dial("tcp", args[0])
+		return err == nil && conn.Close() == nil
+	})
+}
+
 func listen(ts *testscript.TestScript) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ts.Check(err)

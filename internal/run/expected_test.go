@@ -14,9 +14,7 @@ import (
 	"github.com/stampede/stampede/scenarios"
 )
 
-// simulate gives a scenario's columns by name. Unless the YAML says otherwise,
-// that is 500/s on one warm key, with T = 200 ms and a TTL of 5 s.
-func simulate(t *testing.T, yaml string) map[string]result.Run {
+func parse(t *testing.T, yaml string) *scenario.Scenario {
 	t.Helper()
 	s, err := scenario.Parse("test.yaml", []byte(yaml))
 	if err == nil {
@@ -25,6 +23,14 @@ func simulate(t *testing.T, yaml string) map[string]result.Run {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return s
+}
+
+// simulate gives a scenario's columns by name. Unless the YAML says otherwise,
+// that is 500/s on one warm key, with T = 200 ms and a TTL of 5 s.
+func simulate(t *testing.T, yaml string) map[string]result.Run {
+	t.Helper()
+	s := parse(t, yaml)
 	job, err := New(t.Context(), Options{Scenario: s, Strategies: s.Strategies})
 	if err != nil {
 		t.Fatal(err)

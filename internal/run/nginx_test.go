@@ -23,14 +23,7 @@ origin: {latency: 400ms}
 // runTargets runs a scenario against the targets in options, and returns the first.
 func runTargets(t *testing.T, yaml string, options Options) result.Run {
 	t.Helper()
-	s, err := scenario.Parse("test.yaml", []byte(yaml))
-	if err == nil {
-		err = s.Validate()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	options.Scenario = s
+	options.Scenario = parse(t, yaml)
 	job, err := New(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
