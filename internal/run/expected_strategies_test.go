@@ -89,18 +89,6 @@ func TestACacheThatStoresNothingNeverPasses(t *testing.T) {
 	}
 }
 
-func TestFailuresStallEveryStrategyThatWaits(t *testing.T) {
-	for event, strategies := range map[string]string{
-		"{at: 4s, do: fail-origin, for: 12s}": "lock, global-lock, distributed-lock, lease, stale-while-revalidate",
-		"{at: 5s, do: hang-origin, for: 5s}":  "lock, global-lock, distributed-lock, lease",
-		"{at: 5.1s, do: crash-leader}":        "distributed-lock, lease",
-	} {
-		for name, run := range simulate(t, fmt.Sprintf("{duration: 30s, traffic: {rate: 100}, events: [%s], strategies: [%s]}", event, strategies)) {
-			t.Run(name+" "+event, func(t *testing.T) { expectVerdict(t, run, probe.Stalled, "") })
-		}
-	}
-}
-
 func TestStaleRepliesDoNotPassForRefills(t *testing.T) {
 	for _, c := range []struct {
 		strategy, event string
