@@ -1,0 +1,17 @@
+//go:build !linux
+
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+)
+
+var errNotLinux = errors.New("the benchmarks pin programs to cores, which needs Linux")
+
+func allowedCores() ([]int, error) { return nil, errNotLinux }
+
+func startOn(int, *exec.Cmd) error { return errNotLinux }
+
+func peakBytes(*os.ProcessState) int64 { return 0 }
