@@ -17,7 +17,10 @@ func opening(h Herd) string {
 	if !plainKey.MatchString(name) {
 		name = strconv.Quote(name)
 	}
-	if h.Cold {
+	switch {
+	case h.LongestWait != nil && *h.LongestWait > 2*h.Span+h.T:
+		state = "was at last refilled" // its readers had missed long before
+	case h.Cold:
 		state = "was cold"
 	}
 	return fmt.Sprintf("at %s key %s %s", h.Start, name, state)
@@ -68,7 +71,7 @@ func describeLeak(h Herd) string {
 	return text + "."
 }
 
-func describeWaves(waves []Wave, onTarget bool) string {
+func describeWaves(waves []Wave, onTarget, afterLoss bool) string {
 	worst, afterCold := waves[0], false
 	for _, w := range waves {
 		if w.Concurrency > worst.Concurrency {
@@ -80,6 +83,9 @@ func describeWaves(waves []Wave, onTarget bool) string {
 		worst.Start, units.Count(worst.Keys), units.Count(worst.Concurrency))
 	if !waves[0].Cold {
 		return text + " Coalescing cannot merge calls for different keys; spread their expiry with jitter."
+	}
+	if afterLoss {
+		return text + " Coalescing cannot merge calls for different keys; lose fewer keys at once, or load them before they get traffic."
 	}
 	text += " Cold keys make a true wave"
 	if afterCold {

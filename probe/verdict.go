@@ -70,7 +70,7 @@ func (p *Probe) judge(r *Report) (Verdict, []string) {
 func (p *Probe) stampedes(r *Report) []string {
 	var reasons []string
 	if len(r.Waves) > 0 {
-		reasons = append(reasons, describeWaves(r.Waves, p.config.Real))
+		reasons = append(reasons, describeWaves(r.Waves, p.config.Real, p.config.Preloaded))
 	}
 	if t := &p.tally; t.stampedes > 0 {
 		reason := describeStampede(t.worstStampede)
