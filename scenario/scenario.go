@@ -26,6 +26,7 @@ type Scenario struct {
 	Events      []Event       `yaml:"events"`
 	Strategies  []Strategy    `yaml:"strategies"`
 	Request     Request       `yaml:"request"`
+	Checks      []string      `yaml:"checks"`
 
 	given places
 }
@@ -55,6 +56,7 @@ func Default() *Scenario {
 func (s *Scenario) Clone() *Scenario {
 	c := *s
 	c.given = maps.Clone(s.given)
+	c.Checks = slices.Clone(s.Checks)
 	c.Events = slices.Clone(s.Events)
 	c.Request.Headers = maps.Clone(s.Request.Headers)
 	c.Traffic = slices.Clone(s.Traffic)

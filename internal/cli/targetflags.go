@@ -16,7 +16,7 @@ import (
 type targetFlags struct {
 	flags    *pflag.FlagSet
 	targets  []string
-	origin   string
+	sensor   sensorFlags
 	insecure bool
 	maxSpare int
 	yes      bool
@@ -31,9 +31,7 @@ func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet))
 		g.IntVar(&f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
 		g.BoolVar(&f.yes, "yes", false, "agree to send over 1,000 requests a second to another machine")
 	})
-	group(flags, "Sensor, to count the target's origin calls", func(g *pflag.FlagSet) {
-		g.StringVar(&f.origin, "origin", "", "play the origin at `ADDR`, such as :9000; point the cache's upstream there")
-	})
+	f.sensor.define(flags)
 }
 
 // namedURL leaves alone a URL whose only = is in its query.
@@ -45,7 +43,7 @@ func (f *targetFlags) apply(options *run.Options) error {
 	}
 	options.MaxSpare = f.maxSpare
 	if len(f.targets) == 0 {
-		realOnly := []string{"origin", "header", "method", "body", "body-file", "insecure"}
+		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure")
 		if !f.flags.Changed("live") {
 			realOnly = append(realOnly, "max-spare")
 		}
@@ -65,11 +63,10 @@ func (f *targetFlags) apply(options *run.Options) error {
 	if !f.flags.Changed("strategy") {
 		options.Strategies = nil
 	}
-	options.Origin = f.origin
 	if f.insecure {
 		options.TLS = &tls.Config{InsecureSkipVerify: true}
 	}
-	return nil
+	return f.sensor.apply(options)
 }
 
 // agreed reports whether the user has said how much load they mean.

@@ -39,7 +39,10 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 			p.herds(herdList(run))
 		}
 	}
+	p.statements(r)
 	p.latencyHistograms(r.Runs)
+	p.interventions(r)
+	p.estimates(r)
 	for _, f := range findings(r) {
 		p.gap()
 		p.lead(strings.Join(f.names, ", ")+":", verdictColours(f.verdict), f.text)
@@ -48,12 +51,14 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 		p.gap()
 		p.wrap(fix)
 	}
+	p.advice(r)
 	if used := definitions(p.out.String()); len(used) > 0 {
 		p.gap()
 		for _, definition := range used {
 			p.wrap(definition, text.Faint)
 		}
 	}
+	p.checks(r)
 	return p.writeTo(w)
 }
 

@@ -60,6 +60,18 @@ type Run struct {
 	Costs *Costs `json:"costs"`
 	// Replies is nil for a simulation.
 	Replies *Replies `json:"replies"`
+
+	// Prime and Events are what was done to a target beside the schedule.
+	Prime  *Prime       `json:"prime"`
+	Events []FiredEvent `json:"events"`
+	// Statements are the kinds of call that a sensor saw.
+	Statements []Statement `json:"statements"`
+	// Estimate stands in for the origin's figures where nothing counted them.
+	Estimate *Estimate `json:"estimate"`
+
+	Diagnosis []Finding `json:"diagnosis"`
+	Advice    []Advice  `json:"advice"`
+	Checks    []Check   `json:"checks"`
 }
 
 // Costs is what a strategy spent, beside origin calls and stale replies.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stampede/stampede/internal/live"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/store"
 	"github.com/stampede/stampede/probe"
@@ -31,7 +30,12 @@ type Options struct {
 	Store store.Address
 
 	// Origin is where to play the targets' origin, if anywhere.
-	Origin   string
+	Origin string
+	// Sensor is what else counts the targets' origin calls.
+	Sensor SensorOptions
+	// Prime loads a target's keys before its run, and AllowCommands lets events run theirs.
+	Prime, AllowCommands bool
+
 	TLS      *tls.Config
 	MaxSpare int
 }
@@ -48,10 +52,8 @@ type Job struct {
 // New checks the options and counts the schedule.
 func New(ctx context.Context, options Options) (*Job, error) {
 	job := &Job{options: options}
-	if options.Origin != "" {
-		if _, _, err := live.ParseAddr(options.Origin); err != nil {
-			return nil, fmt.Errorf("--origin: %w", err)
-		}
+	if err := checkSensor(options); err != nil {
+		return nil, err
 	}
 	for _, target := range options.Targets {
 		column, err := newTargetColumn(target, options)
@@ -164,7 +166,7 @@ func (j *Job) Run(ctx context.Context) (*result.Result, error) {
 }
 
 func (j *Job) runColumns(ctx context.Context) error {
-	watcher, err := openWatcher(j.options)
+	watcher, err := openWatcher(ctx, j.options)
 	if err != nil {
 		return err
 	}
@@ -192,6 +194,9 @@ func (j *Job) runColumns(ctx context.Context) error {
 		if err := c.load(ctx, j.plan); err != nil {
 			return err
 		}
+	}
+	for _, c := range j.targets {
+		diagnose(ctx, j.options.Scenario, &c.run)
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func TestNginxWithoutASensorIsNeverProtected(t *testing.T) {
 	t.Parallel()
 	origin := testserver.FreeAddr(t)
 	// The target's origin is there, but the run is not told of it.
-	behind, err := openWatcher(Options{Scenario: scenario.Default(), Origin: origin})
+	behind, err := openWatcher(t.Context(), Options{Scenario: scenario.Default(), Origin: origin})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,10 +3,12 @@ package run
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"sync/atomic"
 	"time"
 
 	"github.com/stampede/stampede/internal/live"
+	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
@@ -29,6 +31,29 @@ type sighting struct {
 	calls         []probe.Call
 	invalidations []probe.Invalidation
 	doubts        []string
+	// amend, if set, adds to the judged run what only this watcher knows.
+	amend func(run *result.Run, requests *spool) error
+}
+
+// SensorOptions choose a sensor other than the stand-in origin.
+type SensorOptions struct {
+	Taps      []string // each LISTEN=UPSTREAM
+	URL       string   // of a standalone tap or origin or, with Metric, of Prometheus metrics
+	Metric    string
+	Log       string // the origin's access log; - is standard input
+	LogFormat string
+	// Match, if set, chooses the calls that count.
+	Match *regexp.Regexp
+}
+
+// checkSensor touches no socket.
+func checkSensor(options Options) error {
+	if options.Origin != "" {
+		if _, _, err := live.ParseAddr(options.Origin); err != nil {
+			return fmt.Errorf("--origin: %w", err)
+		}
+	}
+	return nil
 }
 
 const standInSensor = "stand-in origin"
@@ -40,7 +65,7 @@ func sensorName(options Options) string {
 	return "none"
 }
 
-func openWatcher(options Options) (watcher, error) {
+func openWatcher(_ context.Context, options Options) (watcher, error) {
 	if options.Origin == "" {
 		return blind{options.Scenario}, nil
 	}
@@ -51,17 +76,6 @@ func openWatcher(options Options) (watcher, error) {
 	w := &standIn{scenario: options.Scenario, origin: live.NewOrigin(options.Scenario), recorder: sensor.NewRecorder()}
 	w.stop = live.Serve(listener, sensor.Watch(w.recorder, w.origin))
 	return w, nil
-}
-
-// blind is the lack of a sensor.
-type blind struct{ scenario *scenario.Scenario }
-
-func (blind) begin(time.Time)      {}
-func (blind) calls() (int64, bool) { return 0, false }
-func (blind) close()               {}
-
-func (b blind) end(context.Context, sensor.Keys) sighting {
-	return sighting{config: probe.Config{Duration: b.scenario.Duration}}
 }
 
 // standIn plays the origin, and counts its own calls.

@@ -1,0 +1,5 @@
+package report
+
+import "github.com/stampede/stampede/internal/result"
+
+func (p *page) interventions(*result.Result) {}

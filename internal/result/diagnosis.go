@@ -1,0 +1,5 @@
+package result
+
+type Finding struct{}
+
+type Advice struct{}

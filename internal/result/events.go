@@ -1,0 +1,5 @@
+package result
+
+type Prime struct{}
+
+type FiredEvent struct{}

@@ -1,0 +1,3 @@
+package scenario
+
+func (s *Scenario) checkChecks(section) {}
