@@ -54,6 +54,9 @@ func measureSim(ctx context.Context, l *lab) ([]row, error) {
 		})
 	}
 
+	// These rows have no target to hold a median against.
+	once := *l
+	once.runs = 1
 	for _, hard := range []struct {
 		use, what string
 		flags     []string
@@ -64,7 +67,7 @@ func measureSim(ctx context.Context, l *lab) ([]row, error) {
 		{"single-flight", "200µs a cache operation", []string{"--set", "cache.latency=200us"}},
 		{"naive", "herds of 100,000", []string{"--set", "origin.latency=2s"}},
 	} {
-		s, err := simulate(ctx, l, hard.use, simLength, hard.flags...)
+		s, err := simulate(ctx, &once, hard.use, simLength, hard.flags...)
 		if err != nil {
 			return nil, err
 		}

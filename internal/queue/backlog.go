@@ -18,6 +18,9 @@ const (
 // Len is the number of items waiting.
 func (q *Backlog[T]) Len() int { return int(q.tail - q.head) }
 
+// NextTicket is the ticket that the next item will get.
+func (q *Backlog[T]) NextTicket() uint64 { return q.tail }
+
 // Extend adds a zero item at the back. Tickets count up from 0. Filling in a
 // struct of small fields in place is much faster than copying one in.
 func (q *Backlog[T]) Extend() (added *T, ticket uint64) {

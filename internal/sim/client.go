@@ -30,7 +30,8 @@ type attempt struct {
 	stack.Attempt
 	request uint64 // its ticket in the journal
 	awaited bool   // its client is still there
-	timeout uint64 // its ticket in clients.timeouts, while awaited
+	timed   bool   // it has had to wait, and so is in clients.timeouts while awaited
+	timeout uint64 // its ticket there
 }
 
 type timeout struct {
@@ -82,8 +83,7 @@ func (c *clients) sendRetry(t *task) {
 
 func (c *clients) send(t *task, request uint64) {
 	a := &t.attempt
-	a.request, a.awaited = request, true
-	a.timeout = c.timeouts.Push(timeout{c.scheduler.now + c.settings.Timeout, a})
+	a.request, a.awaited, a.timed = request, true, false
 	_, err := c.stack.Serve(t, int(c.journal.request(request).key), &a.Attempt)
 	switch {
 	case !a.awaited:
@@ -91,6 +91,14 @@ func (c *clients) send(t *task, request uint64) {
 		c.settle(a, probe.Failed)
 	default:
 		c.settle(a, probe.OK)
+	}
+}
+
+// startTimeout is for a task that is about to park. No time passes before an
+// attempt first parks, and most are answered without, so they need no timeout.
+func (c *clients) startTimeout(t *task) {
+	if a := &t.attempt; a.awaited && !a.timed {
+		a.timed, a.timeout = true, c.timeouts.Push(timeout{c.scheduler.now + c.settings.Timeout, a})
 	}
 }
 
@@ -105,9 +113,11 @@ func (c *clients) timeOut() {
 // settle ends the request with its attempt's outcome, or plans a retry.
 func (c *clients) settle(a *attempt, outcome probe.Outcome) {
 	a.awaited = false
-	c.timeouts.At(a.timeout).attempt = nil
-	for c.timeouts.Len() > 0 && c.timeouts.Front().attempt == nil {
-		c.timeouts.Drop()
+	if a.timed {
+		c.timeouts.At(a.timeout).attempt = nil
+		for c.timeouts.Len() > 0 && c.timeouts.Front().attempt == nil {
+			c.timeouts.Drop()
+		}
 	}
 
 	r := c.journal.request(a.request)

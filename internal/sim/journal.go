@@ -19,6 +19,11 @@ type journal struct {
 	invalidations queue.FIFO[probe.Invalidation]
 	callCount     int64
 	closed        bool // what tasks do while they unwind is not part of the run
+
+	// Most requests end before anything else begins, with nothing ahead of them.
+	// So one that finds the queues empty stays out of them for as long as it is alone.
+	lone    request
+	hasLone bool
 }
 
 type kind uint8
@@ -54,18 +59,56 @@ type call struct {
 }
 
 func (j *journal) requestStarted(a traffic.Arrival) (ticket uint64) {
-	j.order.Push(requestKind)
-	r, ticket := j.requests.Extend()
+	r, ticket := &j.lone, j.requests.NextTicket()
+	if j.holdsAny() {
+		j.enqueue(requestKind)
+		r, ticket = j.requests.Extend()
+	} else {
+		j.lone, j.hasLone = request{}, true
+	}
 	r.at, r.key, r.stream = a.At, int32(a.Key), uint8(a.Stream)
 	return ticket
 }
 
-// request points to an incomplete request.
-func (j *journal) request(ticket uint64) *request { return j.requests.At(ticket) }
+func (j *journal) holdsAny() bool { return j.hasLone || j.order.Len() > 0 }
+
+// enqueue gives a new record its turn. The caller then adds it to its own queue.
+func (j *journal) enqueue(k kind) {
+	j.enqueueLone()
+	j.order.Push(k)
+}
+
+func (j *journal) enqueueLone() {
+	if j.hasLone {
+		j.order.Push(requestKind)
+		r, _ := j.requests.Extend()
+		*r, j.hasLone = j.lone, false
+	}
+}
+
+// request points to an incomplete request, until the next record begins.
+func (j *journal) request(ticket uint64) *request {
+	if j.hasLone {
+		return &j.lone
+	}
+	return j.requests.At(ticket)
+}
 
 func (j *journal) requestEnded(r *request, end time.Duration, outcome probe.Outcome) {
 	r.end, r.outcome, r.marks = end, outcome, r.marks|completeMark
+	if j.hasLone {
+		j.hasLone = false
+		j.passOn(r)
+		return
+	}
 	j.flush()
+}
+
+func (j *journal) passOn(r *request) {
+	j.sink.Request(probe.Request{
+		At: r.at, End: r.end, Key: int(r.key), Stream: int32(r.stream), Retries: uint16(r.retries),
+		Outcome: r.outcome, Sent: true, Blocked: r.marks&blockedMark != 0, Called: r.marks&calledMark != 0,
+	})
 }
 
 func (j *journal) CallStarted(c probe.Call) (ticket uint64) {
@@ -73,7 +116,7 @@ func (j *journal) CallStarted(c probe.Call) (ticket uint64) {
 		return 0
 	}
 	j.callCount++
-	j.order.Push(callKind)
+	j.enqueue(callKind)
 	return j.calls.Push(call{record: c})
 }
 
@@ -87,7 +130,7 @@ func (j *journal) CallEnded(ticket uint64, end time.Duration, failed bool) {
 }
 
 func (j *journal) Invalidate(i probe.Invalidation) {
-	j.order.Push(invalidationKind)
+	j.enqueue(invalidationKind)
 	j.invalidations.Push(i)
 	j.flush()
 }
@@ -101,10 +144,7 @@ func (j *journal) flush() {
 			if r.marks&completeMark == 0 {
 				return
 			}
-			j.sink.Request(probe.Request{
-				At: r.at, End: r.end, Key: int(r.key), Stream: int32(r.stream), Retries: uint16(r.retries),
-				Outcome: r.outcome, Sent: true, Blocked: r.marks&blockedMark != 0, Called: r.marks&calledMark != 0,
-			})
+			j.passOn(r)
 			j.requests.Drop()
 		case callKind:
 			if !j.calls.Front().complete {
@@ -123,6 +163,7 @@ func (j *journal) flush() {
 // since they never gave a value.
 func (j *journal) close(now time.Duration) {
 	j.closed = true
+	j.enqueueLone()
 	for j.order.Len() > 0 {
 		if *j.order.Front() == requestKind {
 			r := j.requests.Front()

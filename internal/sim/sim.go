@@ -38,13 +38,15 @@ func Run(ctx context.Context, s *scenario.Scenario, column scenario.Strategy, si
 	progress func(now time.Duration, calls int64),
 ) (stack.Costs, error) {
 	r := &run{journal: journal{sink: sink}, cutoff: cutoff(s), progress: progress}
-	st, err := stack.New(s, column, store.NewMemory(s.KeyCount(), s.Cache.Capacity), &r.journal)
+	st, err := stack.New(s, column, store.NewSerialMemory(s.KeyCount(), s.Cache.Capacity), &r.journal)
 	if err != nil {
 		return stack.Costs{}, err
 	}
+	st.Serial()
 	r.clients = clients{
 		settings: s.Client, scheduler: &r.scheduler, stack: st, journal: &r.journal, cursor: s.Schedule().Open(),
 	}
+	r.scheduler.beforePark = r.clients.startTimeout
 	r.clients.readArrival()
 	defer r.scheduler.unwind()
 
@@ -111,7 +113,7 @@ func (r *run) loop(ctx context.Context) error {
 		r.stepsLeft--
 		switch step, at := r.next(); {
 		case at > r.cutoff:
-			if r.journal.order.Len() > 0 {
+			if r.journal.holdsAny() {
 				r.scheduler.now = r.cutoff // a call is still in flight
 			}
 			return r.eventsErr

@@ -15,6 +15,8 @@ type scheduler struct {
 	tasks   []*task
 	idle    []*task
 	stopped bool
+
+	beforePark func(*task)
 }
 
 // A wakeup ends one particular Park of a task, and is void once that has ended.
@@ -95,6 +97,7 @@ func (t *task) Park(until time.Duration) error {
 	if s.stopped {
 		return stack.ErrStopped
 	}
+	s.beforePark(t)
 	if until != queue.Never {
 		s.wakeups.Push(max(until, s.now), wakeup{t, t.turn})
 	}

@@ -26,6 +26,18 @@ type meter struct {
 	// unread holds, by key, the mark of the latest refresh if no reply has used
 	// it yet, and otherwise 0.
 	unread []atomic.Int64
+
+	// Where tasks take turns, serialCacheOps stands in for cacheOps.
+	serial         bool
+	serialCacheOps int64
+}
+
+func (m *meter) countCacheOp() {
+	if m.serial {
+		m.serialCacheOps++
+	} else {
+		m.cacheOps.Add(1)
+	}
 }
 
 // mark tells a key's refreshes apart, and is never 0 for one.
@@ -56,7 +68,7 @@ func (m *meter) read() Costs {
 	return Costs{
 		StaleReplies:    m.staleReplies.Load(),
 		MaxStaleAge:     time.Duration(m.maxStaleAge.Load()),
-		CacheOps:        m.cacheOps.Load(),
+		CacheOps:        m.cacheOps.Load() + m.serialCacheOps,
 		UnreadRefreshes: m.unreadRefreshes.Load(),
 	}
 }

@@ -19,6 +19,9 @@ type env struct {
 	// A crashed task still returns through its strategy, which frees what it
 	// held in the process. It can no longer reach the cache or the origin.
 	crashed bool
+
+	atOrigin place[call]
+	atSignal place[Task]
 }
 
 func (e *env) Now() time.Duration { return e.task.Now() }
@@ -38,7 +41,7 @@ func (e *env) reachCache() error {
 	if e.crashed {
 		return ErrCrashed
 	}
-	e.stack.meter.cacheOps.Add(1)
+	e.stack.meter.countCacheOp()
 	if latency := e.stack.scenario.Cache.Latency; latency > 0 {
 		return sleepUntil(e.task, e.Now()+latency)
 	}
@@ -115,7 +118,7 @@ func (e *env) Load(key int) (strategy.Entry, error) {
 	ticket := st.recorder.CallStarted(probe.Call{
 		Start: start, Subject: key, Key: key, Match: probe.Matched, Cold: !st.warm[key].Load(),
 	})
-	err := st.origin.Call(e.task)
+	err := st.origin.callFrom(&e.atOrigin, e.task)
 	end := e.Now()
 	st.recorder.CallEnded(ticket, end, err != nil)
 	if err != nil {
@@ -129,7 +132,7 @@ func (e *env) NewSignal() strategy.Signal { return &signal{} }
 
 func (e *env) Wait(s strategy.Signal, timeout time.Duration) error {
 	e.blocked = true
-	return s.(*signal).wait(e.task, deadline(e.task, timeout))
+	return s.(*signal).wait(&e.atSignal, e.task, deadline(e.task, timeout))
 }
 
 func (e *env) Go(run func(strategy.Env)) {

@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"container/list"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -30,7 +29,7 @@ type Origin struct {
 	cores   *cores // nil if calls do not slow one another
 
 	mu           sync.Mutex // guards the rest
-	inFlight     list.List  // of *call, oldest first
+	inFlight     line[call]
 	hungUntil    time.Duration
 	failingUntil time.Duration
 	crashesOwed  int // to the next calls, since none was in flight
@@ -70,22 +69,26 @@ func (c *call) Park(until time.Duration) error {
 
 // Call blocks for as long as one call takes. A call that is cut short gives up
 // its connection and its share of the cores at once.
-func (o *Origin) Call(t Task) error {
-	c := &call{Task: t, deadline: deadline(t, o.timeout)}
+func (o *Origin) Call(t Task) error { return o.callFrom(new(place[call]), t) }
+
+// callFrom is Call with a place that the caller may use again afterwards.
+func (o *Origin) callFrom(inFlight *place[call], t Task) error {
+	c := &inFlight.holder
+	*c = call{Task: t, deadline: deadline(t, o.timeout)}
 	o.mu.Lock()
 	if o.crashesOwed > 0 {
 		o.crashesOwed--
 		o.mu.Unlock()
 		return ErrCrashed
 	}
-	inFlight := o.inFlight.PushBack(c)
+	o.inFlight.join(inFlight)
 	o.mu.Unlock()
 
 	err := o.serve(c)
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.inFlight.Remove(inFlight)
+	o.inFlight.leave(inFlight)
 	switch {
 	case c.crashed.Load():
 		return ErrCrashed
@@ -170,11 +173,12 @@ func (o *Origin) Fail(until time.Duration) {
 func (o *Origin) CrashLeader() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.inFlight.Len() == 0 {
+	oldest := o.inFlight.first
+	if oldest == nil {
 		o.crashesOwed++
 		return
 	}
-	oldest := o.inFlight.Remove(o.inFlight.Front()).(*call)
-	oldest.crashed.Store(true)
-	oldest.Wake()
+	o.inFlight.leave(oldest)
+	oldest.holder.crashed.Store(true)
+	oldest.holder.Wake()
 }

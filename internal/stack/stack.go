@@ -107,6 +107,10 @@ func (st *Stack) preload() error {
 	return nil
 }
 
+// Serial promises that only one task will run at a time, which saves each cache
+// operation an atomic instruction. It must come before the first task.
+func (st *Stack) Serial() { st.meter.serial = true }
+
 // An Attempt is one try at a request. The caller provides it, so that serving
 // need not allocate, and may use it again once Serve has returned.
 type Attempt struct {
@@ -129,7 +133,8 @@ func (a *Attempt) Abandon() { a.abandoned.Store(true) }
 // Serve handles an attempt on an instance picked at random, and returns the
 // value to reply with.
 func (st *Stack) Serve(t Task, key int, a *Attempt) (strategy.Entry, error) {
-	*a = Attempt{env: env{stack: st, task: t}}
+	*a = Attempt{}
+	a.env.stack, a.env.task = st, t
 	in := &st.instances[0]
 	if len(st.instances) > 1 {
 		in = &st.instances[st.instanceRandom.IntN(len(st.instances))]

@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"container/list"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +13,8 @@ import (
 // A nil one has no limit.
 type semaphore struct {
 	mu      sync.Mutex
-	free    int       // guarded by mu; 0 while anyone is waiting
-	waiting list.List // of *claim; guarded by mu
+	free    int         // guarded by mu; 0 while anyone is waiting
+	waiting line[claim] // guarded by mu
 }
 
 type claim struct {
@@ -41,14 +40,15 @@ func (s *semaphore) acquire(t Task) error {
 		s.mu.Unlock()
 		return nil
 	}
-	c := &claim{task: t}
-	inLine := s.waiting.PushBack(c)
+	inLine := &place[claim]{holder: claim{task: t}}
+	c := &inLine.holder
+	s.waiting.join(inLine)
 	s.mu.Unlock()
 
 	for !c.granted.Load() {
 		if err := t.Park(queue.Never); err != nil {
 			s.mu.Lock()
-			s.waiting.Remove(inLine)
+			s.waiting.leave(inLine)
 			s.mu.Unlock()
 			if c.granted.Load() {
 				s.release()
@@ -65,39 +65,41 @@ func (s *semaphore) release() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.waiting.Len() == 0 {
+	next := s.waiting.first
+	if next == nil {
 		s.free++
 		return
 	}
-	next := s.waiting.Remove(s.waiting.Front()).(*claim)
-	next.granted.Store(true)
-	next.task.Wake()
+	s.waiting.leave(next)
+	next.holder.granted.Store(true)
+	next.holder.task.Wake()
 }
 
 // signal implements strategy.Signal.
 type signal struct {
 	mu      sync.Mutex
 	fired   atomic.Bool // set under mu
-	waiting list.List   // of Task; guarded by mu
+	waiting line[Task]  // guarded by mu
 }
 
 func (s *signal) Fire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fired.Store(true)
-	for e := s.waiting.Front(); e != nil; e = e.Next() {
-		e.Value.(Task).Wake()
+	for p := s.waiting.first; p != nil; p = p.behind {
+		p.holder.Wake()
 	}
 }
 
-func (s *signal) wait(t Task, until time.Duration) error {
+func (s *signal) wait(inLine *place[Task], t Task, until time.Duration) error {
+	inLine.holder = t
 	s.mu.Lock()
-	inLine := s.waiting.PushBack(t)
+	s.waiting.join(inLine)
 	s.mu.Unlock()
 	// Those who give up must leave, or a hung call would collect them all.
 	defer func() {
 		s.mu.Lock()
-		s.waiting.Remove(inLine)
+		s.waiting.leave(inLine)
 		s.mu.Unlock()
 	}()
 

@@ -9,6 +9,8 @@ import (
 
 // Memory is a Store for a known range of keys. It never fails.
 type Memory struct {
+	serial bool // Get need not lock
+
 	mu    sync.Mutex
 	slots []slot // by key; guarded by mu
 	lru   *lru   // guarded by mu; nil if the capacity is unlimited
@@ -31,10 +33,20 @@ func NewMemory(keyCount, capacity int) *Memory {
 	return m
 }
 
+// NewSerialMemory is NewMemory for callers that never run in parallel. Its Get
+// takes no lock, which would be most of the cost of a hit.
+func NewSerialMemory(keyCount, capacity int) *Memory {
+	m := NewMemory(keyCount, capacity)
+	m.serial = true
+	return m
+}
+
 // Get implements Store.
 func (m *Memory) Get(key int, now time.Duration) (strategy.Entry, bool, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	if !m.serial {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+	}
 	s := &m.slots[key]
 	if now >= s.until {
 		m.remove(key)
