@@ -121,7 +121,8 @@ func (p *Probe) lackingRefills(r *Report) string {
 	e := &p.evidence
 	switch {
 	case p.config.Sensor == "":
-		return "nothing watched the origin, so its calls were not measured; point the cache at a stand-in origin, and add --origin ADDR."
+		return "nothing watched the origin, so its calls were not measured; add a sensor: --tap in front of the origin, --origin-log for its access log, " +
+			"--sensor with --metric for a Prometheus counter, or --origin ADDR for a stand-in."
 	case *r.Origin.Calls == 0 && !p.config.Real:
 		return "no key was refilled; " + p.runLonger() + "."
 	case e.unfilled > 0 && e.unfilled == *r.Origin.Refills && !p.config.Real:

@@ -35,6 +35,10 @@ type Request struct {
 	// request waited for an origin call, and made one itself. See
 	// Config.SeesBlocking.
 	Blocked, Called bool
+
+	// CacheStatus is what the reply's headers said of the cache, in the source's
+	// own code, or 0 if nothing. Headers err both ways, so a Probe ignores it.
+	CacheStatus uint8
 }
 
 // Match is how surely a call is tied to a scheduled key.
