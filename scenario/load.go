@@ -18,7 +18,7 @@ import (
 func Load(nameOrPath string) (*Scenario, error) {
 	builtIn := strings.ToLower(nameOrPath)
 	if data, ok := scenarios.Source(builtIn); ok {
-		return Parse(builtIn, data)
+		return parseBuiltIn(builtIn, data)
 	}
 	data, err := readFile(nameOrPath)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -35,6 +35,14 @@ func Load(nameOrPath string) (*Scenario, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func parseBuiltIn(name string, data []byte) (*Scenario, error) {
+	s, err := Parse(name, data)
+	if err == nil {
+		s.given.forget(ttlPath) // its author knew nothing of the user's cache
+	}
+	return s, err
 }
 
 // readFile stops once Parse would refuse the file for its size.

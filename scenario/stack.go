@@ -7,6 +7,17 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
+const ttlPath = "cache.ttl"
+
+// GivenTTL is Cache.TTL if the user's file or an override gave it, and 0 if it
+// is the default or a built-in scenario's, which say nothing about a real cache.
+func (s *Scenario) GivenTTL() time.Duration {
+	if !s.given.has(ttlPath) {
+		return 0
+	}
+	return s.Cache.TTL
+}
+
 // Typical is T: the fixed time, the median or the mean, whichever was given.
 func (l Latency) Typical() time.Duration {
 	if l.Mean > 0 {
