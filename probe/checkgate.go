@@ -1,0 +1,180 @@
+package probe
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stampede/stampede/internal/units"
+)
+
+// A CheckOutcome is what became of a check.
+type CheckOutcome string
+
+// The outcomes of a check.
+const (
+	CheckPass CheckOutcome = "pass"
+	CheckFail CheckOutcome = "fail"
+	// CheckInconclusive means that the check did not fail, but the run lacks
+	// the evidence for a pass.
+	CheckInconclusive CheckOutcome = "inconclusive"
+)
+
+// A CheckResult is one check applied to one run.
+type CheckResult struct {
+	Check   string       `json:"check"`
+	Outcome CheckOutcome `json:"outcome"`
+	Value   Value        `json:"value"`
+	// Shown is the value as a report prints it: "1.2s", "not measured".
+	Shown string `json:"shown"`
+	// Reasons say what the value alone does not, and what to change.
+	Reasons []string `json:"reasons,omitempty"`
+	// Implied marks a check that the gate added, because the run stalled.
+	Implied bool `json:"implied,omitempty"`
+}
+
+// Overall is CheckFail if any check failed, and CheckPass if there are some and
+// all of them passed.
+func Overall(results []CheckResult) CheckOutcome {
+	switch {
+	case slices.ContainsFunc(results, func(r CheckResult) bool { return r.Outcome == CheckFail }):
+		return CheckFail
+	case len(results) == 0 || slices.ContainsFunc(results, func(r CheckResult) bool { return r.Outcome != CheckPass }):
+		return CheckInconclusive
+	}
+	return CheckPass
+}
+
+// A Gate is the checks that a run must pass. docs/gates.md states its rules.
+type Gate []Check
+
+// ParseGate reads each text as ParseCheck does, and leaves out repeats.
+func ParseGate(texts ...string) (Gate, error) {
+	var g Gate
+	seen := map[string]bool{}
+	for _, text := range texts {
+		c, err := ParseCheck(text)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[c.text] {
+			g, seen[c.text] = append(g, c), true
+		}
+	}
+	return g, nil
+}
+
+// Judge gives a result for each check, in order, and a further failed one if
+// the run stalled and no check allows that. The doubts are those that only the
+// caller knows of, such as an unfinished run; with any, nothing passes.
+func (g Gate) Judge(r *Report, doubts ...string) []CheckResult {
+	results := make([]CheckResult, 0, len(g))
+	for _, c := range g {
+		results = append(results, c.judge(r, doubts))
+	}
+	if stall, stalled := g.unexcusedStall(r); stalled {
+		results = append(results, stall)
+	}
+	return results
+}
+
+// read returns false if the figure was not measured.
+func (c Check) read(r *Report) (Value, bool) {
+	if c.figure.unit == verdictUnit {
+		return Value{Verdict: r.Verdict}, r.Verdict != ""
+	}
+	number := c.figure.read(r)
+	return Value{Number: number}, number != nil
+}
+
+func (c Check) judge(r *Report, outside []string) CheckResult {
+	value, measured := c.read(r)
+	result := CheckResult{Check: c.text, Outcome: CheckFail, Value: value, Shown: string(value.Verdict)}
+	doubts := append(c.doubts(r), outside...)
+	if !measured {
+		result.Outcome, result.Shown, result.Reasons = CheckInconclusive, "not measured", doubts
+		if len(doubts) == 0 {
+			result.Reasons = []string{fmt.Sprintf("this run could not measure %s; use a sensor that sees each call, or check another figure.", c.figure.name)}
+		}
+		return result
+	}
+	if value.Number != nil {
+		result.Shown = c.figure.unit.show(*value.Number, *c.limit.Number)
+	}
+	switch waste := hiddenWaste(r); {
+	case c.brokenBy(value):
+	case waste != "" && c.figure.perRefill && c.isCeiling():
+		result.Reasons = []string{waste}
+	case len(doubts) > 0:
+		result.Outcome, result.Reasons = CheckInconclusive, doubts
+	case c.holds(value):
+		result.Outcome = CheckPass
+		if len(r.Doubts) > 0 {
+			result.Reasons = []string{"no sensor watched the origin, so a pass on latency or errors does not show that a key expired in this run."}
+		}
+	}
+	return result
+}
+
+// doubts lists what keeps this check from passing on this run.
+func (c Check) doubts(r *Report) []string {
+	var doubts []string
+	// Replies look their best when nothing expires. Only where no sensor could
+	// tell are they taken as they are, as any load tester takes them.
+	if watched := r.Origin.Calls != nil || r.Origin.Sensor != "none"; watched || !c.figure.ofReplies {
+		doubts = slices.Clone(r.Doubts)
+		if len(doubts) == 0 && r.Verdict == Inconclusive {
+			doubts = []string{"the verdict is inconclusive; its reasons say what to change."}
+		}
+	}
+	if dropped := r.Requests.Dropped; dropped > 0 && len(doubts) == 0 {
+		doubts = append(doubts, fmt.Sprintf("%s of %s were dropped, and the figures leave them out; lower the rate, or give the generator more room.",
+			units.Count(dropped), units.Plural(r.Requests.Scheduled, "request")))
+	}
+	if l := r.Latency; l != nil && l.Count < c.figure.sample {
+		doubts = append(doubts, fmt.Sprintf("%s takes %s or more, and the run had %s; run for longer, or check max.",
+			c.figure.name, units.Plural(c.figure.sample, "request"), units.Count(l.Count)))
+	}
+	return doubts
+}
+
+// hiddenWaste says why few calls for each refill are no good news, if so. A
+// cache that stores nothing, or passes requests on in a queue, makes herds of 1.
+func hiddenWaste(r *Report) string {
+	o := r.Origin
+	if r.Verdict == Protected || r.Verdict == Inconclusive || o.Calls == nil || o.Refills == nil || *o.Refills < 2 {
+		return ""
+	}
+	const moral = "so a low figure for each refill proves nothing; check that the cache stores its values, and shares them."
+	switch {
+	case float64(*o.Calls) > leakCallShare*float64(r.Requests.OK):
+		return fmt.Sprintf("the origin got %s for %s, %s", units.Plural(*o.Calls, "call"), units.Plural(r.Requests.OK, "good reply"), moral)
+	case o.IdealRefills != nil && *o.Refills > leakIdealFactor**o.IdealRefills:
+		return fmt.Sprintf("there were %s where one shared cache needs %s, %s", units.Plural(*o.Refills, "refill"), units.Count(*o.IdealRefills), moral)
+	}
+	return ""
+}
+
+// unexcusedStall fails a run whose requests failed or hung, unless a check
+// speaks of that: fast errors would pass any limit on latency or calls.
+func (g Gate) unexcusedStall(r *Report) (CheckResult, bool) {
+	// A stampede outranks a stall in the verdict, so the errors are read too.
+	failing := r.Requests.ErrorRate() > stallErrorRate
+	if len(g) == 0 || !failing && r.Verdict != Stalled {
+		return CheckResult{}, false
+	}
+	for _, c := range g {
+		// Such a check either allows the stall, or has failed on it already.
+		onVerdict := c.figure.unit == verdictUnit && (r.Verdict == Stalled || c.operator == equal)
+		if onVerdict || failing && c.figure.name == errorRateName && c.isCeiling() {
+			return CheckResult{}, false
+		}
+	}
+	text, cure := "verdict != stalled", "requests waited far longer than a call takes, which fails any gate; to allow that, check the verdict."
+	if failing {
+		text, cure = fmt.Sprintf("%s <= %g%%", errorRateName, 100*stallErrorRate), "so many failed requests fail any gate; to allow them, check error_rate."
+	}
+	implied, _ := ParseCheck(text)
+	result := implied.judge(r, nil)
+	result.Implied, result.Reasons = true, []string{cure}
+	return result, true
+}
