@@ -1,8 +1,10 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -50,6 +52,9 @@ func (s *Scenario) forColumn(column Strategy) (own *Scenario, faulty string, err
 		if err := own.Set(path, column.Set[path]); err != nil {
 			return nil, path, err
 		}
+		if slices.ContainsFunc(own.Events, s.lacksActionOf) {
+			return nil, path, errors.New("a column cannot set an event's request, store or command, which act on a target alone; put it in the scenario's events")
+		}
 	}
 	// The caller places any fault, at the column.
 	for path := range own.given {
@@ -60,4 +65,10 @@ func (s *Scenario) forColumn(column Strategy) (own *Scenario, faulty string, err
 	}
 	own.Strategies = []Strategy{{Use: column.Use, Name: column.Name, Settings: maps.Clone(column.Settings)}}
 	return own, "", nil
+}
+
+func (s *Scenario) lacksActionOf(e Event) bool {
+	return e.Action() != "" && !slices.ContainsFunc(s.Events, func(own Event) bool {
+		return own.Store == e.Store && own.Command == e.Command && reflect.DeepEqual(own.Request, e.Request)
+	})
 }

@@ -1,16 +1,18 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/stampede/stampede/internal/units"
 )
 
 // eventFields gives each event's fields, besides at and do.
 var eventFields = map[string][]string{
-	"expire":       {"key"},
-	"delete":       {"key"},
+	"expire":       {"key", "request", "store", "command", "soft"},
+	"delete":       {"key", "request", "store", "command", "soft"},
 	"restart-node": {"node"},
 	"add-node":     {},
 	"hang-origin":  {"for"},
@@ -42,12 +44,60 @@ func (s *Scenario) checkEvents(root section) {
 		c.choice("do", event.Do, kinds)
 		c.onlyApplying(event, event.Do, event.applies())
 		c.require(event, "do", "at")
-		if _, known := s.KeyNumber(event.Key); event.Key != "" && !known {
+		if _, known := s.KeyNumber(event.Key); event.ScheduledKey() != "" && !known {
 			c.fail("key", " is %.64q, which no stream requests; the keys run from %s to %s", event.Key, s.KeyName(0), s.KeyName(s.KeyCount()-1))
 		}
+		event.checkAction(c)
 		if nodes := s.nodesBefore(i); event.Node < 0 || event.Node >= nodes {
 			c.fail("node", " is %d, but the cache then has %s, counted from 0", event.Node, units.Plural(int64(nodes), "node"))
 		}
+	}
+}
+
+// Action names the field that says how the event is done to a target: request,
+// store or command. It is empty if there is none.
+func (e Event) Action() string { return cmp.Or(e.actions()...) }
+
+func (e Event) actions() []string {
+	var given []string
+	if e.Request != nil {
+		given = append(given, "request")
+	}
+	if e.Store != "" {
+		given = append(given, "store")
+	}
+	if e.Command != "" {
+		given = append(given, "command")
+	}
+	return given
+}
+
+// ScheduledKey is the one key that the event is limited to, or empty for all.
+func (e Event) ScheduledKey() string {
+	if e.Store != "" {
+		return ""
+	}
+	return e.Key
+}
+
+func (EventRequest) short() (string, bool) { return "method", true }
+
+// checkAction never quotes a value, since any of them may hold a secret.
+func (e Event) checkAction(c section) {
+	switch given := e.actions(); {
+	case len(given) > 1:
+		c.fail(given[1], " cannot go with a %s; give each an event of its own", given[0])
+	case e.Soft && len(given) == 0:
+		c.fail("soft", " describes what a request, a store or a command does; add one, or remove it")
+	case e.Store != "" && e.Key == "":
+		c.fail("store", ` needs "key", the name to delete there, as in key: "item:{key}"`)
+	case e.Store != "":
+		c.oneLine("key", e.Key)
+	case e.Command != "" && strings.TrimSpace(e.Command) == "":
+		c.fail("command", " is blank; fill it in, or remove it")
+	case e.Request != nil:
+		r := e.Request
+		Request{Method: cmp.Or(r.Method, "PURGE"), Path: r.Path, Headers: r.Headers}.check(c.in("request"), "url")
 	}
 }
 

@@ -25,15 +25,16 @@ func (r *Request) settle(e edit) {
 	}
 }
 
-// checkRequest never quotes a path, a header's value or a body, since any of
-// them may hold a secret.
-func (s *Scenario) checkRequest(root section) {
-	r, c := s.Request, root.in("request")
+func (s *Scenario) checkRequest(root section) { s.Request.check(root.in("request"), "--target") }
+
+// check never quotes a path, a header's value or a body, since any of them may
+// hold a secret.
+func (r Request) check(c section, homeOfHost string) {
 	if !token.MatchString(r.Method) {
 		c.fail("method", " must be one word, such as GET or POST")
 	}
 	if r.Path != "" && !strings.HasPrefix(r.Path, "/") {
-		c.fail("path", " must start with /, as in /items/{key}; the host goes in --target")
+		c.fail("path", " must start with /, as in /items/{key}; the host goes in %s", homeOfHost)
 	}
 	c.oneLine("path", r.Path)
 	if r.Body != "" && r.BodyFile != "" {

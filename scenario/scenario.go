@@ -58,6 +58,12 @@ func (s *Scenario) Clone() *Scenario {
 	c.given = maps.Clone(s.given)
 	c.Checks = slices.Clone(s.Checks)
 	c.Events = slices.Clone(s.Events)
+	for i, event := range c.Events {
+		if event.Request != nil {
+			c.Events[i].Request = new(*event.Request)
+			c.Events[i].Request.Headers = maps.Clone(event.Request.Headers)
+		}
+	}
 	c.Request.Headers = maps.Clone(s.Request.Headers)
 	c.Traffic = slices.Clone(s.Traffic)
 	for i, stream := range c.Traffic {
@@ -150,12 +156,31 @@ type Client struct {
 type Event struct {
 	At time.Duration `yaml:"at"`
 	Do string        `yaml:"do" case:"lower"`
-	// Key limits expire and delete to one key. Empty means all.
+	// Key limits expire and delete to one key. Empty means all. With Store it is
+	// the name that the server knows instead, and may hold {key}.
 	Key string `yaml:"key"`
 	// Node is the node that restart-node empties, from 0.
 	Node int `yaml:"node"`
 	// For is how long hang-origin and fail-origin last. Zero means to the end.
 	For time.Duration `yaml:"for"`
+
+	// An action is how an expire or a delete is done to a target. There is at
+	// most one: Request, Store (a Redis or memcached URL) or Command.
+	Request *EventRequest `yaml:"request"`
+	Store   string        `yaml:"store"`
+	Command string        `yaml:"command"`
+	// Soft means that the action leaves a key as the end of its TTL would.
+	Soft bool `yaml:"soft"`
+}
+
+// An EventRequest is a request that invalidates keys. What it leaves empty
+// comes from the target and the scenario's request. {key} stands for the key.
+type EventRequest struct {
+	Method  string            `yaml:"method" case:"upper"` // PURGE if empty
+	URL     string            `yaml:"url"`
+	Path    string            `yaml:"path"`
+	Headers map[string]string `yaml:"headers"`
+	Body    string            `yaml:"body"`
 }
 
 // A Strategy is one simulated column of the report.

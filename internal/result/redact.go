@@ -39,12 +39,16 @@ var (
 	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false|null|\{key\}`)
 )
 
-// Redact returns s with the secrets of its request removed. Names and structure
+// Redact returns s with the secrets of its request and events removed. Names and structure
 // stay, to show what must be filled in to repeat the run. The copy shares
 // whatever did not change with s.
 func Redact(s *scenario.Scenario) *scenario.Scenario {
 	redacted := *s
 	redacted.Request = redactRequest(s.Request)
+	redacted.Events = slices.Clone(s.Events)
+	for i, event := range s.Events {
+		redacted.Events[i] = RedactEvent(event)
+	}
 	return &redacted
 }
 

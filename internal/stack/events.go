@@ -42,7 +42,7 @@ func (st *Stack) planEvents() error {
 			return fmt.Errorf("events.%d: a simulated stack cannot %q", i, given.Do)
 		}
 		e := event{given, probe.AllKeys}
-		if given.Key != "" {
+		if given.ScheduledKey() != "" {
 			var known bool
 			if e.key, known = st.scenario.KeyNumber(given.Key); !known {
 				return fmt.Errorf("events.%d: the scenario has no key %q", i, given.Key)

@@ -29,6 +29,8 @@ type conn interface {
 	// renew and remove pass over keys that are absent.
 	renew(names []string, ttl time.Duration) error
 	remove(names []string) error
+	// evict removes one key, and tells whether it was there.
+	evict(name string) (found bool, err error)
 	width() int
 	close()
 }

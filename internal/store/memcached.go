@@ -80,6 +80,14 @@ func (c memcachedConn) renew(names []string, ttl time.Duration) error {
 
 func (c memcachedConn) remove(names []string) error { return eachName(names, c.client.Delete) }
 
+func (c memcachedConn) evict(name string) (bool, error) {
+	err := c.client.Delete(name)
+	if errors.Is(err, memcache.ErrMalformedKey) {
+		return false, refusal("it takes no key with a space in it, or of over 250 bytes")
+	}
+	return err == nil, memcachedError(err)
+}
+
 func eachName(names []string, op func(string) error) error {
 	for _, name := range names {
 		if err := memcachedError(op(name)); err != nil {

@@ -126,6 +126,14 @@ func (c redisConn) remove(names []string) error {
 	return redisError(c.do(c.client.B().Del().Key(names...).Build()).Error())
 }
 
+func (c redisConn) evict(name string) (bool, error) {
+	removed, err := c.do(c.client.B().Del().Key(name).Build()).AsInt64()
+	if reply, ok := rueidis.IsRedisErr(err); ok && strings.HasPrefix(reply.Error(), "NOPERM") {
+		return false, refusal("this user may not delete the key; allow it DEL")
+	}
+	return removed > 0, redisError(err)
+}
+
 // width stays below the size of the client's ring, where a caller could wait
 // past its deadline.
 func (redisConn) width() int { return 256 }
