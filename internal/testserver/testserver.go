@@ -62,8 +62,13 @@ func Dir(t testing.TB) string {
 // Its output is logged if the test fails.
 func Start(t testing.TB, cmd *exec.Cmd, addr string) (stop func()) {
 	t.Helper()
+	return start(t, cmd, addr, filepath.Join(t.TempDir(), "output"))
+}
+
+func start(t testing.TB, cmd *exec.Cmd, addr, outputFile string) (stop func()) {
+	t.Helper()
 	name := filepath.Base(cmd.Path)
-	output, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	output, err := os.Create(outputFile)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,3 @@
+package sensor
+
+var mysqlProtocol = protocol{name: "MySQL", defaultPort: "3306"}

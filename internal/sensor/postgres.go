@@ -1,0 +1,3 @@
+package sensor
+
+var postgresProtocol = protocol{name: "PostgreSQL", defaultPort: "5432"}

@@ -1,0 +1,93 @@
+package testserver
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+)
+
+// The account on every database server, which may do anything.
+const (
+	DatabaseUser     = "app"
+	DatabasePassword = "s3cret-of-the-app"
+)
+
+// A DatabaseServer is a running PostgreSQL or MariaDB. It asks for a password,
+// and offers TLS without insisting on it.
+type DatabaseServer struct {
+	Addr string // host:port
+
+	t     testing.TB
+	dsn   string // with %s for the address
+	log   string
+	entry *regexp.Regexp // its group is the statement
+	stop  func()
+}
+
+// Statements gives the first line of each query or execution in the server's
+// own log, in order. The server writes an entry before it answers.
+func (d *DatabaseServer) Statements() []string {
+	d.t.Helper()
+	log, err := os.ReadFile(d.log)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	var statements []string
+	for _, entry := range d.entry.FindAllSubmatch(log, -1) {
+		statements = append(statements, string(entry[1]))
+	}
+	return statements
+}
+
+// DSN is what pgx and psql, or go-sql-driver/mysql, take to reach this server
+// at addr: its own address, or a tap's.
+func (d *DatabaseServer) DSN(addr string) string { return fmt.Sprintf(d.dsn, addr) }
+
+// Stop ends the server and its connections, and returns once it is gone.
+func (d *DatabaseServer) Stop() { d.stop() }
+
+func mustRun(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+}
+
+func mustWrite(t testing.TB, dir, name string, text []byte) (path string) {
+	t.Helper()
+	path = filepath.Join(dir, name)
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// selfSigned is a certificate and its key, as one PEM file.
+func selfSigned(t testing.TB) []byte {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "localhost"}, NotAfter: time.Now().Add(time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+}
