@@ -26,3 +26,11 @@ type protocol struct {
 	// uncounted, with a sentence that names the cause and the cure.
 	track func(r *Recorder, trouble func(string)) tracker
 }
+
+// An endTracker also learns when each side stops sending, for a protocol in
+// which that has a meaning.
+type endTracker interface {
+	clientEnded()
+	// serverEnded is called for an orderly end, and not for a reset.
+	serverEnded()
+}

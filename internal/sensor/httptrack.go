@@ -1,0 +1,163 @@
+package sensor
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/queue"
+)
+
+var httpProtocol = protocol{
+	name:        "HTTP",
+	defaultPort: "80",
+	track: func(r *Recorder, trouble func(string)) tracker {
+		return &httpTracker{recorder: r, trouble: trouble}
+	},
+}
+
+// maxPipelined bounds the requests on one connection that await their replies.
+const maxPipelined = 1 << 16
+
+// An httpTracker pairs HTTP/1.x requests with their replies. It logs a call as
+// Watch does: from when its request is read to when its reply ends.
+type httpTracker struct {
+	recorder *Recorder
+	trouble  func(string)
+
+	request requestParser
+	reply   http1.Parser
+	inReply bool
+
+	awaiting queue.FIFO[*exchange] // requests with no whole reply, oldest first
+	arriving *exchange             // the request that is not logged yet, for want of its body
+
+	requestsLost, repliesLost bool
+	clientGone                bool
+}
+
+// An exchange is a request and its reply. Either may end first, since a server
+// can answer without reading the body.
+type exchange struct {
+	ticket           Ticket
+	toHead           bool
+	answered, failed bool
+}
+
+func (t *httpTracker) fromClient(data []byte) {
+	for len(data) > 0 && !t.requestsLost {
+		used, reached, err := t.request.feed(data)
+		data = data[used:]
+		if reached&headRead != 0 {
+			t.arriving = &exchange{toHead: t.request.method == http.MethodHead}
+			t.awaiting.Push(t.arriving)
+		}
+		if reached&subjectRead != 0 {
+			t.begin()
+		}
+		if err == nil && t.awaiting.Len() > maxPipelined {
+			err = errors.New("too many pipelined requests")
+		}
+		if err != nil {
+			t.loseRequests(err)
+		}
+	}
+}
+
+// begin logs the arriving request, with as much of its body as has come.
+func (t *httpTracker) begin() {
+	if e := t.arriving; e != nil {
+		t.arriving = nil
+		e.ticket = t.recorder.Begin(t.request.takeSubject())
+		if e.answered {
+			t.recorder.End(e.ticket, e.failed)
+		}
+	}
+}
+
+func (t *httpTracker) fromServer(data []byte) {
+	for len(data) > 0 && !t.repliesLost {
+		if !t.inReply {
+			if data[0] == '\r' || data[0] == '\n' { // some servers leave a blank line after a body
+				data = data[1:]
+				continue
+			}
+			t.reply.Reset(t.awaiting.Len() > 0 && (*t.awaiting.Front()).toHead)
+			t.inReply = true
+		}
+		begun := t.replyBegun()
+		used, err := t.reply.Feed(data)
+		data = data[used:]
+		if !begun && t.clientGone && t.awaiting.Len() > 0 {
+			(*t.awaiting.Front()).failed = true
+		}
+		if err != nil {
+			t.loseReplies(fmt.Errorf("a reply that is not HTTP/1.x: %w", err))
+		} else if t.reply.Done() {
+			t.endReply()
+		}
+	}
+}
+
+func (t *httpTracker) replyBegun() bool { return t.inReply && t.reply.Status() >= http.StatusOK }
+
+func (t *httpTracker) endReply() {
+	t.inReply = false
+	status := t.reply.Status()
+	switch {
+	case t.awaiting.Len() > 0:
+		t.answer(failedStatus(status))
+	case status < http.StatusBadRequest: // unasked, a server may only refuse, as with a 408
+		t.loseReplies(errors.New("a reply to no request"))
+	}
+	if status == http.StatusSwitchingProtocols {
+		t.loseReplies(errors.New("an upgrade to another protocol, such as WebSocket or HTTP/2"))
+	}
+}
+
+// failedStatus spares 404 and 410, which are answers that a cache stores.
+func failedStatus(status int) bool {
+	return status >= http.StatusBadRequest && status != http.StatusNotFound && status != http.StatusGone
+}
+
+// answer ends the oldest exchange.
+func (t *httpTracker) answer(failed bool) {
+	e := t.awaiting.Pop()
+	e.answered, e.failed = true, e.failed || failed
+	if e != t.arriving {
+		t.recorder.End(e.ticket, e.failed)
+	}
+}
+
+// loseRequests gives up on the client's side. Replies still end earlier calls.
+func (t *httpTracker) loseRequests(cause error) {
+	if !t.requestsLost {
+		t.requestsLost = true
+		t.trouble(fmt.Sprintf("the tap forwarded traffic that it cannot follow (%s), so calls may be uncounted; send it only plain HTTP/1.1 or 1.0, or use --origin-log", cause))
+		t.begin()
+	}
+}
+
+func (t *httpTracker) loseReplies(cause error) {
+	t.repliesLost = true
+	t.loseRequests(cause)
+	t.closed()
+}
+
+func (t *httpTracker) clientEnded() { t.clientGone = true }
+
+func (t *httpTracker) serverEnded() {
+	if t.inReply && !t.repliesLost && t.reply.End() == nil {
+		t.endReply()
+	}
+}
+
+func (t *httpTracker) busy() bool { return t.awaiting.Len() > 0 }
+
+func (t *httpTracker) closed() {
+	t.begin()
+	for t.awaiting.Len() > 0 {
+		t.answer(true)
+	}
+}

@@ -1,0 +1,151 @@
+package sensor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// A buffer starts small, since a herd is many connections that say little.
+	leastBuffer = 4 << 10
+	mostBuffer  = 64 << 10
+	// lastWords is how long a peer gets to take what the other said before it broke.
+	lastWords = 5 * time.Second
+)
+
+// A relay joins one client to the upstream.
+type relay struct {
+	tap            *Tap
+	client, server *net.TCPConn
+
+	mu         sync.Mutex // guards the rest
+	tracker    tracker    // nil once it is closed
+	clientGone bool
+	troubles   []string
+}
+
+func (r *relay) run() {
+	r.tracker = r.tap.protocol.track(r.tap.recorder, r.trouble)
+	if r.greet() {
+		var requests sync.WaitGroup
+		requests.Go(func() { r.pump(r.client, r.server, tracker.fromClient, r.clientEnded) })
+		r.pump(r.server, r.client, tracker.fromServer, r.serverEnded)
+		requests.Wait()
+	}
+	r.hangUp()
+	r.closeTracker()
+	for _, sentence := range r.troubles {
+		r.tap.troubles.note(sentence, -1)
+	}
+}
+
+func (r *relay) greet() (ok bool) {
+	if r.tap.protocol.greet == nil {
+		return true
+	}
+	defer r.survive()
+	if err := r.tap.protocol.greet(r.client, r.server, r.tracker); err != nil {
+		r.tap.trouble(err.Error())
+		return false
+	}
+	return true
+}
+
+// pump forwards one direction, and then its end: a half-close as a half-close,
+// and a reset as a reset, so that a cut-off answer never looks whole.
+func (r *relay) pump(from, to *net.TCPConn, show func(tracker, []byte), ended func(readErr error)) {
+	buffer := make([]byte, leastBuffer)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			ended(err)
+			if errors.Is(err, io.EOF) {
+				_ = to.CloseWrite() // if it is broken, the other pump finds out
+			} else {
+				reset(to)
+			}
+			return
+		}
+		r.show(show, buffer[:n])
+		if _, err := to.Write(buffer[:n]); err != nil {
+			// The other pump reads from the broken peer, and may yet find an
+			// answer there. It must not wait for ever to pass that on.
+			_ = from.SetWriteDeadline(time.Now().Add(lastWords))
+			return
+		}
+		if n == len(buffer) && n < mostBuffer {
+			buffer = make([]byte, 4*n)
+		}
+	}
+}
+
+func (r *relay) show(show func(tracker, []byte), data []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	defer r.survive()
+	if r.tracker != nil {
+		show(r.tracker, data)
+	}
+}
+
+// survive keeps a fault in a tracker from taking the app's traffic down.
+func (r *relay) survive() {
+	if recover() != nil { // its text could hold a query's values
+		r.tracker = nil
+		r.trouble("the tap failed to follow a connection, so its calls are uncounted; this is a bug in stampede, so please report it")
+	}
+}
+
+func (r *relay) clientEnded(error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.clientGone = true
+	if t, ok := r.tracker.(endTracker); ok {
+		t.clientEnded()
+	}
+}
+
+// serverEnded closes the tracker at once, as no answer can come now.
+func (r *relay) serverEnded(readErr error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t, ok := r.tracker.(endTracker); ok && errors.Is(readErr, io.EOF) {
+		t.serverEnded()
+	}
+	// A server may well drop the calls of a client that has left.
+	if t, ok := r.tracker.(interface{ busy() bool }); ok && t.busy() && !r.clientGone {
+		r.tap.trouble(fmt.Sprintf("the tap's upstream %s closed a connection before it had answered, so calls failed; see its log for a crash, a restart or a limit", r.tap.spec.Upstream()))
+	}
+	r.closeTracker()
+}
+
+func (r *relay) closeTracker() {
+	defer r.survive()
+	if r.tracker != nil {
+		r.tracker.closed()
+		r.tracker = nil
+	}
+}
+
+// trouble is for the tracker, whose troubles last as long as the connection.
+func (r *relay) trouble(sentence string) {
+	if len(r.troubles) < maxTroubles && !slices.Contains(r.troubles, sentence) {
+		r.troubles = append(r.troubles, sentence)
+		r.tap.troubles.note(sentence, 1)
+	}
+}
+
+func (r *relay) hangUp() {
+	r.client.Close()
+	r.server.Close()
+}
+
+func reset(conn *net.TCPConn) {
+	_ = conn.SetLinger(0) // it fails only if conn is closed
+	conn.Close()
+}

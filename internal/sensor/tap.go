@@ -1,0 +1,129 @@
+package sensor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stampede/stampede/internal/listen"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// acceptPause keeps a tap that is out of descriptors from spinning.
+	acceptPause = 10 * time.Millisecond
+)
+
+// A Tap forwards connections to an upstream, and logs the calls on them. Each
+// client gets a connection of its own, with no limit and no timeout, since
+// pooling or either of those would reshape the herd that it is there to see.
+type Tap struct {
+	spec     TapSpec
+	protocol *protocol
+	recorder *Recorder
+	listener *net.TCPListener
+	troubles troubleLog
+
+	open    context.Context // ends at Close
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// OpenTap starts a tap. It does not connect to the upstream before a client does.
+func OpenTap(spec TapSpec, r *Recorder) (*Tap, error) {
+	listener, err := listen.Open(spec.listen.String())
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), dialTimeout)
+	defer cancel()
+	if spec.loopsBack(ctx, listener.Addr().(*net.TCPAddr).AddrPort()) {
+		listener.Close()
+		return nil, spec.loopError()
+	}
+	t := &Tap{spec: spec, protocol: protocols[spec.scheme], recorder: r, listener: listener.(*net.TCPListener)}
+	t.open, t.cancel = context.WithCancel(context.Background())
+	t.running.Go(t.accept)
+	return t, nil
+}
+
+// Addr is where the tap listens.
+func (t *Tap) Addr() net.Addr { return t.listener.Addr() }
+
+// Troubles says why calls may have gone uncounted or failed, once for each cause.
+func (t *Tap) Troubles() []string { return t.troubles.since(time.Time{}) }
+
+// TroublesSince leaves out the troubles that were over before start. One with a
+// connection lasts for as long as that is open.
+func (t *Tap) TroublesSince(start time.Time) []string { return t.troubles.since(start) }
+
+// Close ends every connection, which fails the calls in flight.
+func (t *Tap) Close() {
+	t.cancel()
+	t.listener.Close()
+	t.running.Wait()
+}
+
+func (t *Tap) accept() {
+	for {
+		client, err := t.listener.AcceptTCP()
+		switch {
+		case err == nil:
+			t.running.Go(func() { t.serve(client) })
+		case t.open.Err() != nil:
+			return
+		default:
+			t.trouble(connectTrouble("accept a connection", "check this machine's limits", err))
+			time.Sleep(acceptPause)
+		}
+	}
+}
+
+func (t *Tap) serve(client *net.TCPConn) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	server, err := dialer.DialContext(t.open, "tcp", t.spec.upstream.String())
+	if err != nil {
+		t.trouble(connectTrouble("reach its upstream "+t.spec.Upstream(), "check that it is up, and listens there", err))
+		reset(client)
+		return
+	}
+	r := &relay{tap: t, client: client, server: server.(*net.TCPConn)}
+	defer context.AfterFunc(t.open, r.hangUp)()
+	r.run()
+}
+
+// trouble ignores what the tap's own closing causes.
+func (t *Tap) trouble(sentence string) {
+	if t.open.Err() == nil {
+		t.troubles.note(sentence, 0)
+	}
+}
+
+func connectTrouble(attempt, cure string, err error) string {
+	switch {
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+		return "the tap ran out of file descriptors, so calls were held up or lost; it needs two for each connection, so raise `ulimit -n`"
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		cure = "it may be out of local ports, so let the app keep its connections open"
+	}
+	return fmt.Sprintf("the tap could not %s (%s), so calls were lost; %s", attempt, rootCause(err), cure)
+}
+
+// rootCause leaves out the addresses, which differ for each connection.
+func rootCause(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return dns.Err
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		return call.Err.Error()
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op.Err.Error()
+	}
+	return err.Error()
+}

@@ -1,0 +1,142 @@
+package sensor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stampede/stampede/internal/listen"
+)
+
+var protocols = map[string]*protocol{
+	"http":       &httpProtocol,
+	"postgres":   &postgresProtocol,
+	"postgresql": &postgresProtocol,
+	"mysql":      &mysqlProtocol,
+	"mariadb":    &mysqlProtocol,
+}
+
+// A TapSpec says where a tap listens and what it forwards to. It holds no
+// credentials: the tap's clients bring their own.
+type TapSpec struct {
+	listen, upstream endpoint
+	scheme           string
+}
+
+type endpoint struct{ host, port string }
+
+func (e endpoint) String() string { return net.JoinHostPort(e.host, e.port) }
+
+// ParseTap reads LISTEN=UPSTREAM. It touches no socket. Its errors never quote
+// the text, since a mistyped URL cannot be told from its password.
+func ParseTap(spec string) (TapSpec, error) {
+	address, upstream, paired := strings.Cut(spec, "=")
+	if !paired || strings.Contains(address, "://") {
+		return TapSpec{}, errors.New("a tap is LISTEN=UPSTREAM, such as :9000=http://localhost:8080 or :6432=postgres://localhost:5432")
+	}
+	host, port, err := listen.ParseAddr(strings.TrimSpace(address))
+	if err != nil {
+		return TapSpec{}, err
+	}
+	s := TapSpec{listen: endpoint{host, port}}
+	if s.scheme, s.upstream, err = parseUpstream(strings.TrimSpace(upstream)); err != nil {
+		return TapSpec{}, err
+	}
+	if s.samePort() && (strings.EqualFold(host, s.upstream.host) || reaches(plainIP(s.upstream.host), plainIP(cmp.Or(host, "::")))) {
+		return TapSpec{}, s.loopError()
+	}
+	return s, nil
+}
+
+// parseUpstream takes an app's own connection URL, and keeps only its scheme,
+// host and port.
+func parseUpstream(text string) (scheme string, at endpoint, err error) {
+	scheme, rest, hasScheme := strings.Cut(text, "://")
+	scheme = strings.ToLower(scheme)
+	switch {
+	case scheme == "https":
+		return "", at, errors.New("a tap cannot read calls inside TLS; give it the origin's plain http:// port, or use --origin-log")
+	case !hasScheme || protocols[scheme] == nil:
+		return "", at, errors.New("the tap's upstream must start with http://, postgres:// or mysql://")
+	}
+	authority, tail := rest, ""
+	if i := strings.IndexAny(rest, "/?#"); i >= 0 {
+		authority, tail = rest[:i], rest[i:]
+	}
+	if strings.Contains(tail, "@") { // what looks like the host may be half of a password
+		return "", at, errors.New("the tap's upstream has an @ after a /, ? or #; give only its host and port, since the tap's clients bring their own credentials")
+	}
+	if protocols[scheme] == &httpProtocol && tail != "" && tail != "/" {
+		return "", at, errors.New("the tap's upstream has a path, but a tap forwards requests unchanged; give only its host and port, and choose calls with --origin-match")
+	}
+	authority = authority[strings.LastIndexByte(authority, '@')+1:]
+	u, err := url.Parse("//" + authority)
+	if err != nil || u.Hostname() == "" || strings.Contains(authority, ",") || strings.Contains(u.Hostname(), ":") && authority[0] != '[' {
+		return "", at, fmt.Errorf("the tap's upstream needs one host and a port, such as %[1]s://localhost:%[2]s or %[1]s://[::1]:%[2]s", scheme, protocols[scheme].defaultPort)
+	}
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), protocols[scheme].defaultPort), 10, 16)
+	if err != nil || port == 0 {
+		return "", at, errors.New("the port of the tap's upstream is out of range; use 1 to 65535")
+	}
+	return scheme, endpoint{u.Hostname(), strconv.FormatUint(port, 10)}, nil
+}
+
+// Protocol names what the upstream speaks, as a report shows it.
+func (s TapSpec) Protocol() string { return protocols[s.scheme].name }
+
+// Upstream is the upstream's scheme, host and port.
+func (s TapSpec) Upstream() string { return s.scheme + "://" + s.upstream.String() }
+
+// String is a form that ParseTap takes.
+func (s TapSpec) String() string { return s.listen.String() + "=" + s.Upstream() }
+
+func (s TapSpec) samePort() bool { return strings.TrimLeft(s.listen.port, "0") == s.upstream.port }
+
+func (s TapSpec) loopError() error {
+	return fmt.Errorf("the tap %s would forward to itself; listen on another port, and point the app at that one", s)
+}
+
+// loopsBack finds what ParseTap cannot: an upstream that is the bound address
+// under another name.
+func (s TapSpec) loopsBack(ctx context.Context, bound netip.AddrPort) bool {
+	if strconv.Itoa(int(bound.Port())) != s.upstream.port {
+		return false
+	}
+	// A name that does not resolve is told of at the first connection.
+	ips, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", s.upstream.host)
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(ips, func(ip netip.Addr) bool {
+		return reaches(ip.Unmap(), bound.Addr().Unmap()) || bound.Addr().IsUnspecified() && slices.ContainsFunc(own, func(a net.Addr) bool {
+			network, ok := a.(*net.IPNet)
+			return ok && network.IP.Equal(ip.AsSlice())
+		})
+	})
+}
+
+// plainIP is the address of a host that needs no DNS, or else the zero Addr.
+func plainIP(host string) netip.Addr {
+	if strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	ip, _ := netip.ParseAddr(host)
+	return ip.Unmap()
+}
+
+// reaches reports whether a connection to one address plainly ends at a
+// listener on the other.
+func reaches(dialled, bound netip.Addr) bool {
+	switch {
+	case bound.IsUnspecified():
+		return dialled.IsLoopback() || dialled.IsUnspecified()
+	case dialled.IsUnspecified():
+		return bound.IsLoopback()
+	}
+	return dialled.IsValid() && dialled == bound
+}
