@@ -61,6 +61,7 @@ type head struct {
 	hasLength        bool
 	encoded, chunked bool
 	lastFrames       bool // the last header was one that frames the body
+	label            Label
 }
 
 // Reset readies the parser for the next reply, to a HEAD request or another.
@@ -71,6 +72,9 @@ func (p *Parser) Done() bool { return p.state == complete }
 
 // Status is the complete reply's status code.
 func (p *Parser) Status() int { return p.status }
+
+// Label is what the complete reply's cache status headers say.
+func (p *Parser) Label() Label { return p.label }
 
 // KeepAlive reports whether the connection can carry another request after
 // the complete reply.
@@ -226,6 +230,8 @@ func (p *Parser) headerLine(line []byte) error {
 			p.close = p.close || isWord(trimBlanks(option), "close")
 			p.keepAlive = p.keepAlive || isWord(trimBlanks(option), "keep-alive")
 		}
+	default:
+		p.label = p.label.with(name, value)
 	}
 	return nil
 }

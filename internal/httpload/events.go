@@ -57,7 +57,7 @@ func (p *pacer) dialFailed(err error) {
 	p.replenish()
 }
 
-func (p *pacer) replied(s *slot, at time.Time, status int, reusable bool) {
+func (p *pacer) replied(s *slot, at time.Time, status int, label http1.Label, reusable bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s.state != busy {
@@ -70,7 +70,7 @@ func (p *pacer) replied(s *slot, at time.Time, status int, reusable bool) {
 		p.replenish()
 		return
 	}
-	e.slot = nil
+	e.slot, e.record.CacheStatus = nil, uint8(label)
 	p.pool.vacate(s)
 	p.ledger.statuses[status]++
 	if status < 400 {

@@ -130,7 +130,7 @@ func (c *connection) read(s *slot) {
 		}
 		// A server may answer before it has read the whole request.
 		reusable = clean && parser.KeepAlive() && !c.wire.writing()
-		c.driver.events.replied(s, now, parser.Status(), reusable)
+		c.driver.events.replied(s, now, parser.Status(), parser.Label(), reusable)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
@@ -16,6 +17,17 @@ func (blind) begin(time.Time)      {}
 func (blind) calls() (int64, bool) { return 0, false }
 func (blind) close()               {}
 
-func (b blind) end(context.Context, sensor.Keys) sighting {
-	return sighting{config: probe.Config{Duration: b.scenario.Duration}}
+func (b blind) end(_ context.Context, keys sensor.Keys) sighting {
+	keyName := keys.Name
+	if !keys.HasKey {
+		keyName = func(int) string { return "" }
+	}
+	return sighting{
+		config: probe.Config{Duration: b.scenario.Duration},
+		// The estimate is made after the verdict, and touches nothing that a check reads.
+		amend: func(run *result.Run, requests *spool) (err error) {
+			run.Estimate, err = estimate(requests, keyName)
+			return err
+		},
+	}
 }

@@ -35,12 +35,13 @@ func (s *spool) close() {
 	_ = os.Remove(s.file.Name())
 }
 
-// A record's flags hold its outcome, then these, then its retries.
+// A record's flags hold its outcome, then these, then its cache status, then its retries.
 const (
 	sentBit = 1 << (2 + iota)
 	blockedBit
 	calledBit
-	oneRetry
+	oneCacheStatus
+	oneRetry = oneCacheStatus << 8
 )
 
 func bitIf(set bool, bit int64) int64 {
@@ -51,7 +52,7 @@ func bitIf(set bool, bit int64) int64 {
 }
 
 func (s *spool) add(r probe.Request) {
-	flags := int64(r.Retries)*oneRetry | int64(r.Outcome) |
+	flags := int64(r.Retries)*oneRetry | int64(r.CacheStatus)*oneCacheStatus | int64(r.Outcome) |
 		bitIf(r.Sent, sentBit) | bitIf(r.Blocked, blockedBit) | bitIf(r.Called, calledBit)
 	record := s.writer.AvailableBuffer()
 	for _, field := range [...]int64{int64(r.At - s.lastAt), int64(r.End - r.At), int64(r.Lag), int64(r.Key), int64(r.Stream), flags} {
@@ -86,7 +87,7 @@ func (s *spool) each(visit func(probe.Request)) error {
 			At: at, End: at + time.Duration(fields[1]), Lag: time.Duration(fields[2]),
 			Key: int(fields[3]), Stream: int32(fields[4]),
 			Retries: uint16(flags / oneRetry), Outcome: probe.Outcome(flags % sentBit), Sent: flags&sentBit != 0,
-			Blocked: flags&blockedBit != 0, Called: flags&calledBit != 0,
+			Blocked: flags&blockedBit != 0, Called: flags&calledBit != 0, CacheStatus: uint8(flags / oneCacheStatus),
 		})
 	}
 	return nil

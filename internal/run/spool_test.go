@@ -25,7 +25,7 @@ func TestSpoolGivesBackWhatItWasGiven(t *testing.T) {
 			At: at, End: at + time.Duration(random.Int64N(int64(time.Hour))), Lag: time.Duration(random.Int64N(1e6)),
 			Key: random.IntN(1e7), Stream: random.Int32N(100), Retries: uint16(random.IntN(math.MaxUint16 + 1)),
 			Outcome: probe.Outcome(random.IntN(4)), Sent: random.IntN(2) == 0,
-			Blocked: random.IntN(2) == 0, Called: random.IntN(2) == 0,
+			Blocked: random.IntN(2) == 0, Called: random.IntN(2) == 0, CacheStatus: uint8(random.IntN(256)),
 		}
 		want = append(want, r)
 		s.add(r)
