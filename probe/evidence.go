@@ -22,6 +22,11 @@ type evidence struct {
 	// crowds counts the refills of an expired key under a crowd, and partial
 	// those of them that look like the work of one cache among many.
 	crowds, partial int64
+
+	// Of totals: blur says why they cannot be split into refills, and unawaited
+	// counts the rises that may be something else.
+	blur      string
+	unawaited int64
 }
 
 func (e *evidence) weigh(h *herd, closed Herd, slack time.Duration) {
@@ -110,7 +115,7 @@ func (p *Probe) lackingEvidence(r *Report) []string {
 			units.Count(dropped), units.Plural(r.Requests.Scheduled, "request")))
 	}
 	limit := Millis(evidenceLag * float64(p.config.T))
-	if r.Origin.Amplification != nil && r.Lag != nil && r.Lag.P99 > limit {
+	if r.Origin.Amplification != nil && r.Lag != nil && r.Lag.P99 > limit && (p.totals == nil || p.totals.t > 0) {
 		doubts = append(doubts, fmt.Sprintf("requests were sent late (lag p99 %s, above T/4 = %s), which blurs a herd; lower the rate, or give the generator a core of its own.",
 			r.Lag.P99, limit))
 	}
@@ -118,6 +123,11 @@ func (p *Probe) lackingEvidence(r *Report) []string {
 }
 
 func (p *Probe) lackingRefills(r *Report) string {
+	if p.totals != nil {
+		if doubt := p.lackingInTotals(); doubt != "" {
+			return doubt
+		}
+	}
 	e := &p.evidence
 	switch {
 	case p.config.Sensor == "":
@@ -135,6 +145,8 @@ func (p *Probe) lackingRefills(r *Report) string {
 	case !e.ours:
 		return fmt.Sprintf("the %s saw %s, but none that could be tied to our requests; check that the target's calls go there, and that they name the key.",
 			p.config.Sensor, units.Plural(*r.Origin.Calls, "call"))
+	case e.provenKeys > 0 && p.totals != nil:
+		return fmt.Sprintf("the key never expired under a crowd (λ×T of %d or more); raise the rate to %s/s.", crowd, units.Count(p.crowdRate()))
 	case e.provenKeys > 0:
 		return fmt.Sprintf("no key expired under a crowd (λ×G of %d or more), and only %s expired at all; raise the rate to %s/s for each key, or use %d keys or more.",
 			crowd, units.Plural(e.provenKeys, "key"), units.Count(p.crowdRate()), evidenceKeys)

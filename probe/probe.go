@@ -20,6 +20,8 @@ type Config struct {
 
 	// Sensor names what counted the calls. If it is empty, nothing did.
 	Sensor string
+	// Totals, if set, takes the place of the calls, for a sensor that only counts.
+	Totals *Totals
 	// Real means that a pass needs evidence, as it does outside a simulation.
 	Real bool
 	// SeesBlocking means that each Request says whether it was blocked.
@@ -76,7 +78,8 @@ type Probe struct {
 	ideal     ideal
 	tally     tally
 	evidence  evidence
-	anyOnKeys bool // some call was Matched or Assumed
+	anyOnKeys bool    // some call was Matched or Assumed
+	totals    *totals // nil unless Config.Totals is set
 
 	doubts []string
 }
@@ -91,7 +94,7 @@ func New(config Config) *Probe {
 	if config.SubjectName == nil {
 		config.SubjectName = strconv.Itoa
 	}
-	return &Probe{
+	p := &Probe{
 		config:         config,
 		slack:          max(leastSlack, config.T/10) + config.Lag,
 		stallLimit:     max(leastStall, stallFactor*config.SlowT),
@@ -104,6 +107,10 @@ func New(config Config) *Probe {
 		waves:          newWaves(config.T),
 		ideal:          ideal{ttl: config.TTL, period: config.T + config.TTL},
 	}
+	if config.Totals != nil {
+		p.totals = &totals{Totals: *config.Totals, waits: newWaits(config.Duration)}
+	}
+	return p
 }
 
 // Request implements Sink.
@@ -112,6 +119,10 @@ func (p *Probe) Request(r Request) {
 	slice := p.advance(r.At)
 	p.count(&r, slice)
 	if p.config.Sensor == "" {
+		return
+	}
+	if p.totals != nil {
+		p.requestInTotals(&r)
 		return
 	}
 	k := p.keys.at(r.Key)
@@ -201,6 +212,9 @@ func (p *Probe) Invalidate(i Invalidation) {
 	p.startCalls(queue.Never)
 	p.advance(i.At)
 	p.invalidations.add(i)
+	if p.totals != nil {
+		p.totals.invalidations = append(p.totals.invalidations, i)
+	}
 	if i.Removed {
 		p.removals.add(i)
 	}
@@ -253,13 +267,15 @@ func (p *Probe) Finish() Report {
 		Origin:   Origin{Sensor: "none"},
 		Latency:  Summarise(p.latency),
 		Lag:      Summarise(p.lag),
-		Timeline: p.slices.timeline(p.config.Sensor != ""),
+		Timeline: p.slices.timeline(p.config.Sensor != "" && p.totals == nil),
 	}
 	if p.config.SeesBlocking || p.anyOnKeys {
 		r.Requests.Blocked = new(p.blockedLatency.Count())
 		r.BlockedLatency = Summarise(p.blockedLatency)
 	}
-	if p.config.Sensor != "" {
+	if p.totals != nil {
+		p.finishTotals(&r)
+	} else if p.config.Sensor != "" {
 		r.Origin = p.origin(r.Requests)
 		r.Herds = p.tally.herdsInOrder()
 		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
@@ -270,18 +286,14 @@ func (p *Probe) Finish() Report {
 }
 
 func (p *Probe) origin(requests Requests) Origin {
-	cold, expired := p.tally.cold, p.tally.expired
-	calls, refills := cold.Calls+expired.Calls, cold.Count+expired.Count
+	calls := p.tally.cold.Calls + p.tally.expired.Calls
 	o := Origin{
 		Sensor: p.config.Sensor, Exact: true,
-		Calls: &calls, Refills: &refills,
+		Calls:           &calls,
 		PeakConcurrency: new(p.load.peakInFlight), PeakRate: new(p.load.peakRate),
-		T:    new(Millis(p.config.T)),
-		Cold: &cold, Expired: &expired,
+		T: new(Millis(p.config.T)),
 	}
-	if refills > 0 {
-		o.Amplification = new(share(calls, refills))
-	}
+	p.tally.sumUp(&o)
 	if ended := requests.Scheduled - requests.Dropped; ended > 0 {
 		o.CallsPerRequest = new(share(calls, ended))
 		if requests.Blocked != nil {

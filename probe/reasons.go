@@ -27,6 +27,9 @@ func opening(h Herd) string {
 }
 
 func lambdaT(h Herd) string {
+	if h.Totals && h.T == 0 {
+		return "unknown size"
+	}
 	if h.UpperBound {
 		return "at most " + units.Count(h.LambdaT)
 	}
@@ -34,6 +37,9 @@ func lambdaT(h Herd) string {
 }
 
 func describeStampede(h Herd) string {
+	if h.Totals && h.UpperBound {
+		return describeSurge(h)
+	}
 	text := fmt.Sprintf("%s and %s calls went to the origin where 1 would do.", opening(h), units.Count(h.Size))
 	held := "nothing"
 	if float64(h.Size) < 0.8*float64(h.LambdaG) {
@@ -53,6 +59,7 @@ func describeStampede(h Herd) string {
 // describeGap says why the gap is not T, or nothing if they are close.
 func describeGap(h Herd) string {
 	switch ratio := float64(h.Gap) / float64(h.T); {
+	case h.Totals:
 	case !h.Filled:
 		return fmt.Sprintf("no call succeeded in %s", h.Gap)
 	case ratio > 1.25:
@@ -120,6 +127,9 @@ func (p *Probe) describeProtection(r *Report) []string {
 	text += fmt.Sprintf(", under crowds of up to %s.", units.Count(p.tally.largestCrowd))
 	if p.config.Real && o.Cold.Crowded == 0 {
 		text += " No cold key met a crowd, so a cold start is untested."
+	}
+	if o.Totals {
+		text += " The sensor gave only totals, so this holds for the one key tested."
 	}
 	if p.config.TTL == 0 {
 		text += " The TTL is not known, so refills that come too often would go unseen."

@@ -51,6 +51,9 @@ func (r Requests) ErrorRate() float64 {
 type Origin struct {
 	Sensor string `json:"sensor"` // "none" if nothing watched
 	Exact  bool   `json:"exact"`
+	// Totals means that the sensor only counted the calls. Their concurrency is
+	// then unknown, and so are the refills unless the run has one key.
+	Totals bool `json:"totals,omitempty"`
 
 	Calls   *int64 `json:"calls"`
 	Refills *int64 `json:"refills"` // the number of herds
@@ -89,6 +92,9 @@ type Herd struct {
 	Start Seconds `json:"start_s"`
 	Cold  bool    `json:"cold"`
 	Size  int64   `json:"size"`
+	// Totals means that it is a rise in a count. Its gap, span and overlap are
+	// then unknown, and T is how long readers were seen to wait, or 0.
+	Totals bool `json:"totals,omitempty"`
 
 	// LambdaT and LambdaG are the key's scheduled arrivals over T and over the
 	// gap. If UpperBound is set the key is unknown, and they count all keys.

@@ -75,6 +75,25 @@ func (p *Probe) record(h *herd) {
 	}
 }
 
+// keep lists a herd that totals gave.
+func (t *tally) keep(h Herd, stampede bool) {
+	if stampede {
+		t.stampedes++
+		if outranks(h, t.worstStampede) {
+			t.worstStampede = h
+		}
+	}
+	t.largest = append(t.largest, h)
+}
+
+// sumUp gives the origin its refills, once it has its calls.
+func (t *tally) sumUp(o *Origin) {
+	o.Cold, o.Expired, o.Refills = new(t.cold), new(t.expired), new(t.cold.Count+t.expired.Count)
+	if *o.Refills > 0 {
+		o.Amplification = new(share(*o.Calls, *o.Refills))
+	}
+}
+
 // detail adds the parts that allocate, which only a herd that is kept needs.
 func (p *Probe) detail(h *herd, closed Herd) Herd {
 	if h.first.Match == Unmatched {

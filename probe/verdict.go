@@ -48,6 +48,8 @@ const (
 	evidenceKeys = 100  // refilled with no crowd, in place of one with a crowd
 	evidenceLag  = 0.25 // of T
 	evidenceTTLs = 2    // in a run, for the ideal cache to expose private ones
+
+	evidenceSpacing = 0.75 // of the TTL, between rises of a count that no reader waited for
 )
 
 func (p *Probe) judge(r *Report) (Verdict, []string) {
@@ -74,8 +76,8 @@ func (p *Probe) stampedes(r *Report) []string {
 	}
 	if t := &p.tally; t.stampedes > 0 {
 		reason := describeStampede(t.worstStampede)
-		if refills := *r.Origin.Refills; refills > 1 {
-			reason += fmt.Sprintf(" %s of %s refills stampeded.", units.Count(t.stampedes), units.Count(refills))
+		if refills := r.Origin.Refills; refills != nil && *refills > 1 {
+			reason += fmt.Sprintf(" %s of %s refills stampeded.", units.Count(t.stampedes), units.Count(*refills))
 		}
 		reasons = append(reasons, reason)
 	}
@@ -86,6 +88,9 @@ func (p *Probe) stalls(r *Report) []string {
 	var reasons []string
 	if r.Requests.ErrorRate() > stallErrorRate {
 		reasons = append(reasons, describeErrors(r.Requests))
+	}
+	if p.totals != nil {
+		return append(reasons, p.stallsInTotals()...)
 	}
 	if h := p.tally.worstStall; h.Size > 0 {
 		reasons = append(reasons, fmt.Sprintf("%s and %s waited over %s, the longest for %s, where a call takes %s.",
@@ -101,7 +106,7 @@ func (p *Probe) stalls(r *Report) []string {
 func (p *Probe) leaks(r *Report) []string {
 	o := r.Origin
 	if o.Amplification == nil {
-		return nil
+		return p.leaksOverall(r)
 	}
 	largest, _ := r.LargestHerd()
 	for _, class := range []struct {
@@ -118,9 +123,15 @@ func (p *Probe) leaks(r *Report) []string {
 				class.name, each, describeLeak(largest))}
 		}
 	}
-	switch {
-	case largest.Size >= leakSize:
+	if largest.Size >= leakSize {
 		return []string{describeLeak(largest)}
+	}
+	return p.leaksOverall(r)
+}
+
+// leaksOverall needs only the number of calls.
+func (p *Probe) leaksOverall(r *Report) []string {
+	switch o := r.Origin; {
 	case o.CallsPerRequest != nil && *o.CallsPerRequest > leakCallShare:
 		cause := "its keys are read too seldom for their TTL"
 		if *o.CallsPerRequest > 1 {
@@ -128,7 +139,7 @@ func (p *Probe) leaks(r *Report) []string {
 		}
 		return []string{fmt.Sprintf("%s led to %s, so the cache saves the origin little: it stores nothing, or %s.",
 			units.Plural(r.Requests.Scheduled-r.Requests.Dropped, "request"), units.Plural(*o.Calls, "call"), cause)}
-	case o.IdealRefills != nil && p.anyOnKeys && *o.Calls-p.tally.unmatched.Calls > leakIdealFactor**o.IdealRefills:
+	case o.IdealRefills != nil && (p.anyOnKeys || o.Totals) && *o.Calls-p.tally.unmatched.Calls > leakIdealFactor**o.IdealRefills:
 		return []string{fmt.Sprintf("the origin got %s where one shared cache with a TTL of %s needs %s: values are kept apart on each instance, dropped early, never stored, or refreshed unread.",
 			units.Plural(*o.Calls, "call"), Millis(p.config.TTL), units.Count(*o.IdealRefills))}
 	}

@@ -76,6 +76,9 @@ var originFigures = []figure{
 		if r.Origin.Calls != nil && !r.Origin.Exact {
 			return r.Origin.Sensor + " (inexact)", true
 		}
+		if r.Origin.Totals {
+			return r.Origin.Sensor + " (totals)", true
+		}
 		return r.Origin.Sensor, r.Kind != result.Simulated
 	}},
 	{"origin calls", func(r *result.Run) (string, bool) { return measured(r.Origin.Calls, units.Count), true }},
@@ -104,6 +107,9 @@ var originFigures = []figure{
 		return units.Count(h.Size) + " / " + crowd(h, h.LambdaT), true
 	})},
 	{"its gap G / λ×G", ofLargestHerd(func(h probe.Herd) (string, bool) {
+		if h.Totals {
+			return notMeasured, false
+		}
 		return h.Gap.String() + " / " + crowd(h, h.LambdaG), gapMatters(h)
 	})},
 	{"waiters on that herd", ofLargestHerd(func(h probe.Herd) (string, bool) {
@@ -113,6 +119,9 @@ var originFigures = []figure{
 		var keys int64
 		for _, wave := range r.Waves {
 			keys = max(keys, wave.Keys)
+		}
+		if r.Origin.Totals {
+			return notMeasured, false
 		}
 		if keys == 0 {
 			return noRefillFigure(r), false

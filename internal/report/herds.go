@@ -43,7 +43,9 @@ func herdList(run *result.Run) (title string, g grid) {
 		if h.Cold {
 			was = "cold"
 		}
-		if !h.Filled {
+		if h.Totals {
+			gap = notMeasured
+		} else if !h.Filled {
 			gap += " unfilled"
 		}
 		row := []string{instant(h.Start), h.Key, was, units.Count(h.Size), crowd(h, h.LambdaT), gap}
@@ -57,6 +59,9 @@ func herdList(run *result.Run) (title string, g grid) {
 
 // crowd writes a herd's λ×T or λ×G.
 func crowd(h probe.Herd, arrivals int64) string {
+	if h.Totals && h.T == 0 {
+		return notMeasured
+	}
 	if h.UpperBound {
 		return "≤" + units.Count(arrivals)
 	}
@@ -65,5 +70,5 @@ func crowd(h probe.Herd, arrivals int64) string {
 
 // gapMatters reports whether the gap was so far from T that λ×T alone would mislead.
 func gapMatters(h probe.Herd) bool {
-	return 2*max(h.Gap, h.T) > 3*min(h.Gap, h.T) && h.LambdaG != h.LambdaT
+	return !h.Totals && 2*max(h.Gap, h.T) > 3*min(h.Gap, h.T) && h.LambdaG != h.LambdaT
 }
