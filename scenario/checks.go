@@ -1,3 +1,14 @@
 package scenario
 
-func (s *Scenario) checkChecks(section) {}
+import "github.com/stampede/stampede/probe"
+
+func (s *Scenario) checkChecks(root section) {
+	if !root.length("checks", len(s.Checks)) {
+		return
+	}
+	for i, text := range s.Checks {
+		if _, err := probe.ParseCheck(text); err != nil {
+			root.in(item("checks", i)).fail("", ": %w", err)
+		}
+	}
+}

@@ -19,9 +19,11 @@ import (
 
 // The exit codes.
 const (
-	exitOK          = 0
-	exitCannotRun   = 2 // bad usage or input, or the run could not start
-	exitInterrupted = 130
+	exitOK           = 0
+	exitCheckFailed  = 1
+	exitCannotRun    = 2 // bad usage or input, or the run could not start
+	exitInconclusive = 3 // no check failed, but one lacked evidence
+	exitInterrupted  = 130
 )
 
 // An exitCode is the error of a command that has already said what it had to.

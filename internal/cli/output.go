@@ -94,6 +94,8 @@ func (f *outputFlags) deliver(r *result.Result) error {
 	notes := os.Stdout
 	if f.json {
 		printErr, notes = result.Encode(os.Stdout, r), os.Stderr
+		// A pipeline's log should say why its step failed.
+		_ = report.Checks(notes, r, report.Style{})
 	} else {
 		printErr = report.Text(os.Stdout, r, style())
 		fmt.Println()

@@ -28,16 +28,22 @@ var runCommand = command{
 
   # A real cache on port 8080, whose upstream is set to port 9000
   stampede run hot-key --target 'localhost:8080/items/{key}' --origin :9000
+
+  # A release gate on an app whose database address is set to port 6432
+  stampede run --target localhost:8080/ --tap :6432=postgres://localhost:5432 \
+    --check 'verdict == protected' --check 'p99 < 300ms'
 `,
 	footer: `
-Exit codes: 0 it ran, whatever the verdict; 2 bad input, or it could not start;
-130 interrupted, with a partial result saved.
+Exit codes: 0 it ran, and any checks passed; 1 a check failed; 2 bad input, or
+it could not start; 3 no check failed, but one lacked evidence; 130 interrupted,
+with a partial result saved.
 `,
 	define: func(flags *pflag.FlagSet) action {
 		f := &runFlags{flags: flags}
 		f.scenario.define(flags)
 		f.live.define(flags)
 		f.target.define(flags, f.scenario.defineRequest)
+		f.checks.define(flags)
 		group(flags, "Output", func(g *pflag.FlagSet) {
 			g.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and send nothing")
 			f.output.define(g)
@@ -51,6 +57,7 @@ type runFlags struct {
 	scenario scenarioFlags
 	live     liveFlags
 	target   targetFlags
+	checks   checkFlags
 	output   outputFlags
 	dryRun   bool
 }
@@ -59,7 +66,14 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	if err := refuseEmpty(f.flags, "strategy", "origin", "store", "out"); err != nil {
 		return err
 	}
+	if err := f.checks.validate(); err != nil {
+		return err
+	}
 	s, err := f.scenario.load(operands)
+	if err != nil {
+		return err
+	}
+	gate, err := f.checks.gate(s)
 	if err != nil {
 		return err
 	}
@@ -99,13 +113,14 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	if r == nil {
 		return runErr
 	}
+	r.Apply(gate)
 	if err := f.output.deliver(r); err != nil {
 		return err
 	}
-	if runErr == nil && r.Partial {
-		return exitCode(exitInterrupted)
+	if runErr != nil {
+		return runErr
 	}
-	return runErr
+	return exitFor(r, gate)
 }
 
 func (f *runFlags) printPlan(outline *result.Result) error {

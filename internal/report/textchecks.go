@@ -1,5 +1,104 @@
 package report
 
-import "github.com/stampede/stampede/internal/result"
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
 
-func (p *page) checks(*result.Result) {}
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+var outcomeColours = map[probe.CheckOutcome]text.Colors{
+	probe.CheckPass:         {text.FgGreen},
+	probe.CheckFail:         {text.Bold, text.FgRed},
+	probe.CheckInconclusive: {text.FgYellow},
+}
+
+// Checks writes the end of the terminal report alone, or nothing if the result has no checks.
+func Checks(w io.Writer, r *result.Result, style Style) error {
+	p := newPage(style)
+	p.checks(r)
+	return p.writeTo(w)
+}
+
+// checks ends the report of a gated run.
+func (p *page) checks(r *result.Result) {
+	if !slices.ContainsFunc(r.Runs, func(run result.Run) bool { return len(run.Checks) > 0 }) {
+		return
+	}
+	outcomeWidth := 0
+	for i := range r.Runs {
+		for _, c := range r.Runs[i].Checks {
+			outcomeWidth = max(outcomeWidth, len(c.Outcome))
+		}
+	}
+	for i := range r.Runs {
+		p.gap()
+		p.checksOn(&r.Runs[i], outcomeWidth)
+	}
+	outcome := r.Outcome()
+	p.gap()
+	p.lead(strings.ToUpper(string(outcome))+":", outcomeColours[outcome], describeGate(r))
+}
+
+// checksOn lists a column's checks, and then each of their reasons once.
+func (p *page) checksOn(run *result.Run, outcomeWidth int) {
+	p.wrap("checks on "+run.Name, text.Bold)
+	var reasons []string
+	for _, c := range run.Checks {
+		found := c.Shown
+		if c.Implied {
+			found += "; implied by any gate"
+		}
+		label := p.paint(string(c.Outcome), outcomeColours[c.Outcome]) + strings.Repeat(" ", outcomeWidth-len(c.Outcome))
+		for _, line := range fold(c.Check+" ("+found+")", p.Width-outcomeWidth-4) {
+			p.line("  " + label + "  " + line)
+			label = strings.Repeat(" ", outcomeWidth)
+		}
+		for _, reason := range c.Reasons {
+			if !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
+			}
+		}
+	}
+	for _, reason := range reasons {
+		bullet := "  - "
+		for _, line := range fold(reason, min(p.Width, maxProseWidth)-len(bullet)) {
+			p.line(bullet + line)
+			bullet = "    "
+		}
+	}
+}
+
+// describeGate sums up the checks in a sentence.
+func describeGate(r *result.Result) string {
+	outcome := r.Outcome()
+	var all, deciding int64
+	var unguarded []string
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		for _, c := range run.Checks {
+			if all++; c.Outcome == outcome {
+				deciding++
+			}
+		}
+		if isBad(run.Verdict) && !slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Value.Verdict != "" }) {
+			unguarded = append(unguarded, string(run.Verdict))
+		}
+	}
+	share := fmt.Sprintf("%s of %s", units.Count(deciding), units.Plural(all, "check"))
+	switch {
+	case outcome == probe.CheckFail:
+		return share + " failed."
+	case outcome == probe.CheckInconclusive:
+		return "no check failed, but " + share + " lacked evidence."
+	case len(unguarded) > 0:
+		return fmt.Sprintf("%s passed, but none is on the verdict, which is %s.", share, unguarded[0])
+	}
+	return share + " passed."
+}

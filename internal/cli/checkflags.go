@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// checkFlags are those that make a run a gate.
+type checkFlags struct{ checks []string }
+
+func (f *checkFlags) define(flags *pflag.FlagSet) {
+	group(flags, "Gate", func(g *pflag.FlagSet) {
+		g.StringArrayVar(&f.checks, "check", nil, "every column must meet `'EXPR'`; repeat it: 'verdict == protected', 'p99.9 < 300ms', 'error_rate < 1%'. "+
+			"Also: amplification, herd, calls, peak_concurrency, peak_rate, blocked, max")
+	})
+}
+
+// validate comes before the operands are read, since a check that lacks its
+// quotes leaves some behind.
+func (f *checkFlags) validate() error {
+	if _, err := probe.ParseGate(f.checks...); err != nil {
+		return fmt.Errorf("--check %w", err)
+	}
+	return nil
+}
+
+// gate adds the flags' checks to the scenario's, so that the result records all of them.
+func (f *checkFlags) gate(s *scenario.Scenario) (probe.Gate, error) {
+	gate, err := probe.ParseGate(slices.Concat(s.Checks, f.checks)...)
+	if err != nil {
+		return nil, err
+	}
+	s.Checks = s.Checks[:0]
+	for _, check := range gate {
+		s.Checks = append(s.Checks, check.String())
+	}
+	return gate, nil
+}
+
+// exitFor ends a command whose result has been held to the gate.
+func exitFor(r *result.Result, gate probe.Gate) error {
+	switch outcome := r.Outcome(); {
+	case r.Partial:
+		return exitCode(exitInterrupted)
+	case len(gate) == 0 || outcome == probe.CheckPass:
+		return nil
+	case outcome == probe.CheckFail:
+		return exitCode(exitCheckFailed)
+	}
+	return exitCode(exitInconclusive)
+}
