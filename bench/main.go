@@ -24,6 +24,7 @@ type benchmark struct {
 // benchmarks has a row for each benchmark, whose code is in a file of that name.
 var benchmarks = []benchmark{
 	{"sim", "the simulator against real time", measureSim},
+	{"tap", "an HTTP tap beside HAProxy", measureTap},
 }
 
 func main() {

@@ -1,0 +1,58 @@
+package sensor
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+)
+
+func TestParseTap(t *testing.T) {
+	for typed, want := range map[string]string{
+		"9000=http://app":            ":9000=http://app:80",
+		" :9000 = HTTP://app:8080/ ": ":9000=http://app:8080",
+		"[::1]:6432=postgresql://u:hunter2@[::1]/db?sslmode=any": "[::1]:6432=postgresql://[::1]:5432",
+		":3306=mariadb://u:hunter2=@%@db":                        ":3306=mariadb://db:3306",
+		"127.0.0.2:80=http://127.0.0.1":                          "127.0.0.2:80=http://127.0.0.1:80",
+	} {
+		spec, err := ParseTap(typed)
+		if err != nil || spec.String() != want {
+			t.Errorf("%q: got %q, %v; want %q", typed, spec, err, want)
+		}
+	}
+}
+
+func TestBadTapsAreRefusedWithoutTheirSecrets(t *testing.T) {
+	for typed, want := range map[string]string{
+		"9000":                               "LISTEN=UPSTREAM",
+		"postgres://u:hunter2@db?sslmode=x":  "LISTEN=UPSTREAM",
+		"99999=http://app":                   "a port up to 65535",
+		"9000=https://u:hunter2@app":         "plain http://",
+		"9000=u:hunter2@app:80":              "must start with",
+		"9000=redis://:hunter2@app":          "must start with",
+		"9000=http://app/hunter2":            "has a path",
+		"9000=mysql://hunter2:12/3@db":       "only its host and port",
+		"9000=mysql://u:hunter2@tcp(db:1)/x": "one host and a port",
+		"9000=postgres://u:hunter2":          "one host and a port",
+		"9000=postgres://a,b":                "one host and a port",
+		"9000=http://::1:80":                 "one host and a port",
+		"9000=http://":                       "one host and a port",
+		"9000=http://app:0":                  "out of range",
+		"80=http://u:hunter2@LOCALHOST":      "itself",
+		"127.0.0.1:80=http://localhost:080":  "itself",
+		"[::]:5432=postgres://[::1]":         "itself",
+		"db:3306=mysql://db":                 "itself",
+	} {
+		if _, err := ParseTap(typed); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got %v, want %q", typed, err, want)
+		}
+	}
+}
+
+func TestATapKnowsItselfByName(t *testing.T) {
+	spec := TapSpec{upstream: endpoint{"localhost", "9000"}}
+	for bound, want := range map[string]bool{"[::]:9000": true, "127.0.0.1:9000": true, "127.0.0.2:9000": false, "[::]:9001": false} {
+		if got := spec.loopsBack(t.Context(), netip.MustParseAddrPort(bound)); got != want {
+			t.Errorf("on %s: got %v", bound, got)
+		}
+	}
+}
