@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
@@ -91,7 +92,7 @@ func estimatedHerdList(name string, e *result.Estimate) (title string, g grid) {
 	for _, h := range herds {
 		hint, slope := notApplicable, notApplicable
 		if h.Slope != nil {
-			hint, slope = string(h.Hint), fmt.Sprintf("%+.1f", *h.Slope)
+			hint, slope = string(h.Hint), strings.Replace(fmt.Sprintf("%+.1f", *h.Slope), "-0.0", "+0.0", 1)
 		}
 		g.rows = append(g.rows, []string{
 			instant(h.Start), cmp.Or(h.Key, notApplicable), hint, slope, units.Count(h.Blocked), about(h.Size), about(h.LambdaT),
