@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"regexp"
+
 	"github.com/spf13/pflag"
 
 	"github.com/stampede/stampede/internal/run"
@@ -8,18 +12,53 @@ import (
 
 // sensorFlags are those that say how a target's origin calls are counted.
 type sensorFlags struct {
-	origin string
+	flags   *pflag.FlagSet
+	origin  string
+	options run.SensorOptions
+	matches []string
 }
 
 func (f *sensorFlags) define(flags *pflag.FlagSet) {
+	f.flags = flags
 	group(flags, "Sensor, to count the target's origin calls", func(g *pflag.FlagSet) {
 		g.StringVar(&f.origin, "origin", "", "play the origin at `ADDR`, such as :9000; point the cache's upstream there")
+		g.StringArrayVar(&f.options.Taps, "tap", nil, "forward `LISTEN=UPSTREAM` to an http://, postgres:// or mysql:// origin; point the app at LISTEN; repeat it for several")
+		g.StringVar(&f.options.URL, "sensor", "", "read the stampede tap or stampede origin whose --control is `URL`")
+		g.StringVar(&f.options.Metric, "metric", "", "read the Prometheus counter `SELECTOR` at the --sensor URL")
+		g.StringVar(&f.options.Log, "origin-log", "", "follow the origin's access log in `FILE`; - is standard input")
+		g.StringVar(&f.options.LogFormat, "origin-log-format", "", "the log's `FORMAT`: common, combined (the default), json, or an nginx log_format string")
+		g.StringArrayVar(&f.matches, "origin-match", nil, "count only the calls whose statement, or method and path, matches `REGEXP`; repeat it to count more")
 	})
 }
 
-func (*sensorFlags) names() []string { return []string{"origin"} }
+func (*sensorFlags) names() []string {
+	return []string{"origin", "tap", "sensor", "metric", "origin-log", "origin-log-format", "origin-match"}
+}
 
-func (f *sensorFlags) apply(options *run.Options) error {
-	options.Origin = f.origin
-	return nil
+func (f *sensorFlags) apply(options *run.Options) (err error) {
+	if err := refuseEmpty(f.flags, f.names()...); err != nil {
+		return err
+	}
+	options.Origin, options.Sensor = f.origin, f.options
+	options.Sensor.Match, err = anyOf(f.matches)
+	return err
+}
+
+// anyOf is nil if there are no patterns.
+func anyOf(patterns []string) (match *regexp.Regexp, err error) {
+	for _, pattern := range patterns {
+		if pattern == "" {
+			return nil, errors.New("--origin-match is empty; give it a value, or leave it out")
+		}
+		if _, err := regexp.Compile(pattern); err != nil {
+			return nil, fmt.Errorf(`--origin-match: %w; to match a sign such as ( or * itself, put \ before it`, err)
+		}
+		if match != nil {
+			pattern = "(?:" + match.String() + ")|(?:" + pattern + ")"
+		}
+		if match, err = regexp.Compile(pattern); err != nil {
+			return nil, fmt.Errorf("--origin-match: %w", err)
+		}
+	}
+	return match, nil
 }

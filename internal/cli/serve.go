@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/stampede/stampede/internal/listen"
 	"github.com/stampede/stampede/internal/live"
 	"github.com/stampede/stampede/internal/units"
 )
@@ -86,7 +87,7 @@ func (f *serveFlags) serve(ctx context.Context, operands []string) error {
 	}
 	defer service.Close()
 	stop := live.Serve(listener, service)
-	announce(options, listener.Addr().(*net.TCPAddr))
+	announce(options, listener)
 
 	for warned := false; pause(time.Second, ctx.Done()); {
 		if trouble := service.Totals().Trouble; trouble != nil && !warned {
@@ -106,18 +107,24 @@ func (f *serveFlags) serve(ctx context.Context, operands []string) error {
 
 // listenOnLoopback opens the port to other machines only if the address has a host that says so.
 func listenOnLoopback(addr string) (net.Listener, error) {
-	host, port, err := live.ParseAddr(addr)
+	host, port, err := listen.ParseAddr(addr)
 	if err != nil {
 		return nil, err
 	}
-	return live.Listen(net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	return listen.Open(net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 }
 
-func announce(options live.Options, addr *net.TCPAddr) {
-	s, reachable := options.Scenario, *addr
+// reachable is an address at which this machine finds the listener.
+func reachable(listener net.Listener) net.Addr {
+	addr := *listener.Addr().(*net.TCPAddr)
 	if addr.IP.IsUnspecified() {
-		reachable.IP = net.IPv4(127, 0, 0, 1)
+		addr.IP = net.IPv4(127, 0, 0, 1)
 	}
+	return &addr
+}
+
+func announce(options live.Options, listener net.Listener) {
+	s := options.Scenario
 	fmt.Printf(`serving %s on %s
 store %s, TTL %s, origin %s
 
@@ -125,6 +132,6 @@ store %s, TTL %s, origin %s
 
 Any path is a key. The X-Cache header says hit, miss, stale or waited.
 Ctrl-C stops, and prints the counts.
-`, printable(options.Strategy.Name), addr, options.Store, units.Duration(s.Cache.TTL), units.Duration(s.Origin.Latency.Typical()),
-		&reachable, live.KeyPath+s.KeyName(0))
+`, printable(options.Strategy.Name), listener.Addr(), options.Store, units.Duration(s.Cache.TTL), units.Duration(s.Origin.Latency.Typical()),
+		reachable(listener), live.KeyPath+s.KeyName(0))
 }

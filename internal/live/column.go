@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stampede/stampede/internal/listen"
 	"github.com/stampede/stampede/internal/stack"
 	"github.com/stampede/stampede/probe"
 )
@@ -32,7 +33,7 @@ func Open(ctx context.Context, options Options) (*Column, error) {
 		return nil, err
 	}
 	c := &Column{cache: cache, traces: newTraces(), begun: make(chan struct{})}
-	if c.listener, err = Listen("127.0.0.1:0"); err != nil {
+	if c.listener, err = listen.Open("127.0.0.1:0"); err != nil {
 		cache.close()
 		return nil, err
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/stampede/stampede/scenario"
 )
 
+// OriginName is what a report calls an Origin that counts its own calls.
+const OriginName = "stand-in origin"
+
 // An Origin stands in for the origin behind a user's cache. It answers any
 // method and path, after the time that the scenario's origin model gives.
 type Origin struct {
@@ -31,9 +34,15 @@ type model struct {
 
 // NewOrigin returns an origin that is ready for calls. Its events wait for Start.
 func NewOrigin(s *scenario.Scenario) *Origin {
-	o := &Origin{scenario: s, cacheControl: fmt.Sprintf("public, max-age=%d", max(1, int64(s.Cache.TTL/time.Second)))}
+	o := &Origin{scenario: s}
+	o.cacheControl = fmt.Sprintf("public, max-age=%d", o.MaxAge()/time.Second)
 	o.renew()
 	return o
+}
+
+// MaxAge is the scenario's TTL as HTTP can say it: in whole seconds, and at least 1.
+func (o *Origin) MaxAge() time.Duration {
+	return max(time.Second, o.scenario.Cache.TTL.Truncate(time.Second))
 }
 
 func (o *Origin) renew() *model {

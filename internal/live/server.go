@@ -2,57 +2,11 @@
 package live
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
-	"os"
-	"strconv"
-	"strings"
-	"syscall"
 )
-
-// wsaAddressInUse is what Windows reports in place of EADDRINUSE.
-const wsaAddressInUse = syscall.Errno(10048)
-
-// ParseAddr reads a TCP address as people type it: 9000, :9000 or 127.0.0.1:9000.
-// It touches no socket.
-func ParseAddr(addr string) (host, port string, err error) {
-	full := addr
-	if !strings.Contains(addr, ":") {
-		full = ":" + addr
-	}
-	host, port, _ = net.SplitHostPort(full)
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.ContainsAny(addr, "/@") {
-		// Not quoted: a URL given by mistake may hold a password.
-		return "", "", errors.New("the address to listen on must be a port up to 65535, or a host and a port, such as :9000 or 127.0.0.1:9000")
-	}
-	return host, port, nil
-}
-
-// Listen opens an address that ParseAddr takes. Without a host it listens on
-// every interface.
-func Listen(addr string) (net.Listener, error) {
-	host, port, err := ParseAddr(addr)
-	if err != nil {
-		return nil, err
-	}
-	full := net.JoinHostPort(host, port)
-	listener, err := net.Listen("tcp", full)
-	switch {
-	case err == nil:
-		return listener, nil
-	case errors.Is(err, syscall.EADDRINUSE), errors.Is(err, wsaAddressInUse):
-		return nil, fmt.Errorf("cannot listen on %s: port %s is already in use; stop the program that holds it, or choose another port", full, port)
-	case errors.Is(err, os.ErrPermission):
-		return nil, fmt.Errorf("cannot listen on %s: permission denied; choose a port above 1023", full)
-	case errors.Is(err, syscall.EADDRNOTAVAIL):
-		return nil, fmt.Errorf("cannot listen on %s: that is not an address of this machine; use :%s for all of its addresses", full, port)
-	}
-	return nil, fmt.Errorf("cannot listen on %s: %w", full, err)
-}
 
 // Serve answers on the listener in the background. It sets no limit on
 // connections and no timeout, since either would reshape the herd that it is

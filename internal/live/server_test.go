@@ -10,35 +10,36 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/internal/listen"
 	"github.com/stampede/stampede/internal/live"
 )
 
 func TestListenTakesAddressesAsTyped(t *testing.T) {
 	for _, addr := range []string{"0", ":0", "127.0.0.1:0", "localhost:0"} {
-		listener, err := live.Listen(addr)
+		listener, err := listen.Open(addr)
 		if err != nil {
 			t.Fatalf("%s: %v", addr, err)
 		}
 		listener.Close()
 	}
 	for _, addr := range []string{"", "localhost", "127.0.0.1", ":70000", ":-1", "http://localhost:9000", "me:secret@localhost:9000"} {
-		if _, err := live.Listen(addr); err == nil || !strings.Contains(err.Error(), "such as :9000") || strings.Contains(err.Error(), "secret") {
+		if _, err := listen.Open(addr); err == nil || !strings.Contains(err.Error(), "such as :9000") || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v, want an error with an example", addr, err)
 		}
 	}
 }
 
 func TestPortInUseNamesTheCure(t *testing.T) {
-	held, err := live.Listen("127.0.0.1:0")
+	held, err := listen.Open("127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	addr, stop := held.Addr().String(), live.Serve(held, http.NotFoundHandler())
-	if _, err := live.Listen(addr); err == nil || !strings.Contains(err.Error(), addr) || !strings.Contains(err.Error(), "in use; stop") {
+	if _, err := listen.Open(addr); err == nil || !strings.Contains(err.Error(), addr) || !strings.Contains(err.Error(), "in use; stop") {
 		t.Errorf("got %v", err)
 	}
 	stop()
-	again, err := live.Listen(addr)
+	again, err := listen.Open(addr)
 	if err != nil {
 		t.Fatalf("after stop: %v", err)
 	}
@@ -47,7 +48,7 @@ func TestPortInUseNamesTheCure(t *testing.T) {
 
 func TestAHerdOfThousandsIsServedAtOnce(t *testing.T) {
 	const herd = 3000
-	listener, err := live.Listen("127.0.0.1:0")
+	listener, err := listen.Open("127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -47,6 +47,15 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	p.field("peak rate", units.Count(r.Plan.PeakRate)+" req/s, in the busiest second")
 	p.field("keys", keys)
 	p.field("columns", columns...)
+	p.field("checks", s.Checks...)
+	p.plannedEvents(r)
+	for _, outlook := range r.Outlooks {
+		p.gap()
+		p.lead("best verdict for "+outlook.Name+": "+string(outlook.Best), verdictColours(outlook.Best), "")
+		for _, reason := range outlook.Reasons {
+			p.wrap(reason)
+		}
+	}
 	p.gap()
 	p.wrap("This is a dry run: nothing was sent.")
 	return p.writeTo(w)

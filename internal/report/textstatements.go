@@ -1,5 +1,96 @@
 package report
 
-import "github.com/stampede/stampede/internal/result"
+import (
+	"slices"
+	"strconv"
 
-func (p *page) statements(*result.Result) {}
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+)
+
+const (
+	shownStatements = 8
+	// statementLines is how much of a long statement is shown.
+	statementLines = 2
+)
+
+// statements lists the kinds of call, where there is a choice among them.
+func (p *page) statements(r *result.Result) {
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		if all := run.Statements; len(all) == 0 || len(all) == 1 && all[0].Counted {
+			continue
+		}
+		p.herds(statementList(run))
+		for n, s := range run.Statements[:min(len(run.Statements), shownStatements)] {
+			p.numbered(n+1, s.Label)
+		}
+		if advice, choice := chooseStatement(run.Statements); advice != "" {
+			p.gap()
+			p.wrap(advice)
+			// Never folded, so that it can be pasted. The pattern holds no quote.
+			p.line("  --origin-match '" + printable(choice.Match) + "'")
+		}
+	}
+}
+
+func (p *page) numbered(n int, label string) {
+	const indent = 4
+	lines := fold(label, p.Width-indent-1)
+	if len(lines) > statementLines {
+		lines = lines[:statementLines]
+		lines[statementLines-1] += "…"
+	}
+	number := strconv.Itoa(n)
+	for _, line := range lines {
+		p.line(text.Pad(number, indent, ' ') + line)
+		number = ""
+	}
+}
+
+func statementList(run *result.Run) (title string, g grid) {
+	title = "statements of " + run.Name + ", each judged alone"
+	if all := len(run.Statements); all > shownStatements {
+		title += ", the " + strconv.Itoa(shownStatements) + " worst of " + units.Count(int64(all))
+	}
+	g.header = []string{"#", "behaviour", "counted", "calls", "refills", "largest herd", "T", "total"}
+	for n, s := range run.Statements[:min(len(run.Statements), shownStatements)] {
+		counted := "no"
+		if s.Counted {
+			counted = "yes"
+		}
+		g.rows = append(g.rows, []string{
+			strconv.Itoa(n + 1), string(s.Behaviour), counted,
+			units.Count(s.Calls), units.Count(s.Refills), units.Count(s.LargestHerd), s.T.String(), s.Total.String(),
+		})
+	}
+	return title, g
+}
+
+// chooseStatement says which statement to judge next, or nothing if the user has
+// chosen and left out no harm. The statements come worst first.
+func chooseStatement(all []result.Statement) (advice string, choice result.Statement) {
+	fails := func(s result.Statement) bool { return s.Behaviour == result.Stampedes || s.Behaviour == result.Leaks }
+	uncached := func(s result.Statement) bool { return s.Behaviour == result.EveryRequest }
+	name := func(i int) string { return "statement " + strconv.Itoa(i+1) }
+	if i := slices.IndexFunc(all, func(s result.Statement) bool { return fails(s) && !s.Counted }); i >= 0 {
+		return "The verdict leaves out " + name(i) + ", which " + string(all[i].Behaviour) + ". To count it, add:", all[i]
+	}
+	if !slices.ContainsFunc(all, func(s result.Statement) bool { return s.Counted }) {
+		advice = "No statement was counted. "
+	} else if slices.ContainsFunc(all, func(s result.Statement) bool { return !s.Counted }) {
+		return "", choice
+	} else if slices.ContainsFunc(all, uncached) {
+		advice = "A statement that every request makes is not cached, and counts against the verdict. If that is by design, count only those that should be cached. "
+	}
+	// A failing statement, or else the slowest: that is the one worth caching.
+	best := 0
+	for i, s := range all[:min(len(all), shownStatements)] {
+		if !fails(all[0]) && s.T > all[best].T {
+			best = i
+		}
+	}
+	return advice + "To judge " + name(best) + " alone, add:", all[best]
+}

@@ -21,6 +21,8 @@ type Result struct {
 	Plan     Plan               `json:"plan"`
 	Partial  bool               `json:"partial"`
 	Runs     []Run              `json:"runs"`
+	// Outlooks has one for each target, in a dry run only.
+	Outlooks []Outlook `json:"outlooks,omitempty"`
 }
 
 // A Plan is what the schedule holds.

@@ -43,18 +43,14 @@ func needsConsent(target http1.Target, peakRate, requests int64) error {
 // Warnings lists what the scenario asks for and a target will not get.
 func (j *Job) Warnings() []string {
 	var warnings []string
-	s := j.options.Scenario
 	for _, c := range j.targets {
 		if !c.keys.HasKey && j.plan.Keys > 1 {
 			warnings = append(warnings, fmt.Sprintf("the scenario has %s, but the request to %s has no {key}, so it is all one key; put {key} in the URL, as in /items/{key}",
 				units.Plural(int64(j.plan.Keys), "key"), c.run.Name))
 		}
 	}
-	for _, event := range s.Events {
-		onStandIn := j.options.Origin != "" && (event.Do == "hang-origin" || event.Do == "fail-origin")
-		if len(j.targets) > 0 && !onStandIn {
-			warnings = append(warnings, fmt.Sprintf("the %s event at %s is simulated only, and does nothing to a target", event.Do, units.Duration(event.At)))
-		}
+	if len(j.targets) > 0 {
+		warnings = append(warnings, eventWarnings(j.options)...)
 	}
 	return warnings
 }

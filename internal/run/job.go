@@ -101,6 +101,7 @@ type column struct {
 	run      result.Run
 	judged   bool // run holds its figures
 	progress progress
+	seen     sighting // what a real run was judged from
 }
 
 func (j *Job) columns() []*column {
@@ -118,11 +119,14 @@ func (j *Job) columns() []*column {
 }
 
 // Outline is the result as far as it is known before anything runs: each of its
-// runs has only its name, kind and sensor.
+// runs has only its name, kind and sensor, and each target an outlook.
 func (j *Job) Outline() *result.Result {
 	r := j.blankResult()
 	for _, c := range j.columns() {
 		r.Runs = append(r.Runs, c.run)
+	}
+	for _, c := range j.targets {
+		r.Outlooks = append(r.Outlooks, j.outlook(c))
 	}
 	return r
 }
@@ -196,7 +200,7 @@ func (j *Job) runColumns(ctx context.Context) error {
 		}
 	}
 	for _, c := range j.targets {
-		diagnose(ctx, j.options.Scenario, &c.run)
+		c.diagnose(ctx, j.options.Scenario)
 	}
 	return nil
 }

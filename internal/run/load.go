@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -68,19 +69,14 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 	summary := sender.Run(ctx, start)
 	seen := to.end()
 
-	seen.config.Real, seen.config.Lag = true, lag.Quantile(99)
-	judge := probe.New(seen.config)
-	if err := replay(requests, seen, judge); err != nil {
+	// A watcher's own Lag is how far its clock may be off.
+	seen.config.Real, seen.config.Lag = true, seen.config.Lag+lag.Quantile(99)
+	interrupt := ctx.Err()
+	if err := judgeRun(&c.run, requests, seen, interrupt != nil); err != nil {
 		return fmt.Errorf("keeping the record of requests: %w; free some space in the temporary folder, or set TMPDIR", err)
 	}
-	interrupt := ctx.Err()
-	if interrupt != nil {
-		judge.Interrupt()
-	}
-	for _, doubt := range seen.doubts {
-		judge.Doubt(doubt)
-	}
-	c.finish(judge.Finish(), s.Duration, interrupt != nil)
+	c.seen = seen
+	c.finish(c.run.Report, s.Duration, interrupt != nil)
 	c.run.Replies = &result.Replies{
 		Statuses: summary.Statuses, Failures: summary.Failures, Shortages: summary.Shortages, Connections: summary.Connections,
 	}
@@ -90,6 +86,23 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 		}
 	}
 	return interrupt
+}
+
+// judgeRun fills in the run's report and its statements.
+func judgeRun(run *result.Run, requests *spool, seen sighting, interrupted bool) error {
+	judge := probe.New(seen.config)
+	if err := errors.Join(replay(requests, seen, judge), judgeKinds(requests, seen)); err != nil {
+		return err
+	}
+	if interrupted {
+		judge.Interrupt()
+	}
+	for _, doubt := range seen.doubts {
+		judge.Doubt(doubt)
+	}
+	run.Report = judge.Finish()
+	addStatements(run, seen.kinds)
+	return nil
 }
 
 // replay gives the sink the requests and what was seen, merged in order of their start.

@@ -28,6 +28,7 @@ type targetColumn struct {
 	column
 	sender httpload.Config
 	keys   sensor.Keys
+	extras *interventions
 }
 
 func newTargetColumn(target Target, options Options) (*targetColumn, error) {
@@ -56,6 +57,9 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	}
 	c.run = result.Run{Name: target.Name, Kind: result.HTTP, Target: result.RedactURL(url.String())}
 	c.run.Origin.Sensor = sensorName(options)
+	if c.extras, err = planInterventions(options, url, request, template); err != nil {
+		return nil, err
+	}
 	return c, nil
 }
 

@@ -2,16 +2,14 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
-	"sync/atomic"
 	"time"
 
-	"github.com/stampede/stampede/internal/live"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/probe"
-	"github.com/stampede/stampede/scenario"
 )
 
 // A watcher is a sensor in use. It watches the targets' origin, one run after
@@ -31,6 +29,8 @@ type sighting struct {
 	calls         []probe.Call
 	invalidations []probe.Invalidation
 	doubts        []string
+	// kinds holds the calls once more, by statement, with those that do not count.
+	kinds []*kind
 	// amend, if set, adds to the judged run what only this watcher knows.
 	amend func(run *result.Run, requests *spool) error
 }
@@ -46,73 +46,70 @@ type SensorOptions struct {
 	Match *regexp.Regexp
 }
 
+// A sensorChoice is what a run must know of one way to count calls.
+type sensorChoice struct {
+	name string
+	// check touches no socket.
+	check func() error
+	open  func(context.Context, Options) (watcher, error)
+	// totals means that it cannot tell one key's calls from another's.
+	totals bool
+}
+
+const noSensor = "none"
+
+func chooseSensor(options Options) sensorChoice {
+	switch o := options.Sensor; {
+	case options.Origin != "":
+		return sensorChoice{name: standInSensor, check: func() error { return checkStandIn(options.Origin) }, open: openStandIn}
+	case len(o.Taps) > 0:
+		specs, err := ParseTaps(o.Taps)
+		if err != nil {
+			err = fmt.Errorf("--tap: %w", err)
+		}
+		return sensorChoice{name: TapsName(specs), check: func() error { return err }, open: openTaps}
+	case o.Metric != "":
+		return sensorChoice{name: counterSensor, check: func() error { return checkCounter(o) }, open: openCounter, totals: true}
+	case o.URL != "":
+		return sensorChoice{name: remoteSensor, check: func() error { return checkRemote(o.URL) }, open: openRemote}
+	case o.Log != "":
+		return sensorChoice{name: originLogSensor, check: func() error { return checkOriginLog(o) }, open: openOriginLog, totals: originLogGivesTotals(o)}
+	}
+	return sensorChoice{
+		name: noSensor, check: func() error { return nil },
+		open: func(context.Context, Options) (watcher, error) { return blind{options.Scenario}, nil },
+	}
+}
+
 // checkSensor touches no socket.
 func checkSensor(options Options) error {
-	if options.Origin != "" {
-		if _, _, err := live.ParseAddr(options.Origin); err != nil {
-			return fmt.Errorf("--origin: %w", err)
+	o := options.Sensor
+	var given []string
+	for _, flag := range []struct {
+		name string
+		set  bool
+	}{{"--origin", options.Origin != ""}, {"--tap", len(o.Taps) > 0}, {"--sensor", o.URL != ""}, {"--origin-log", o.Log != ""}} {
+		if flag.set {
+			given = append(given, flag.name)
 		}
 	}
-	return nil
-}
-
-const standInSensor = "stand-in origin"
-
-func sensorName(options Options) string {
-	if options.Origin != "" {
-		return standInSensor
+	switch {
+	case len(given) > 1:
+		return fmt.Errorf("%s and %s are two sensors, and a run has one; keep the one nearest to the origin", given[0], given[1])
+	case o.Metric != "" && o.URL == "":
+		return errors.New("--metric names a Prometheus counter; add --sensor URL, such as http://app:9090/metrics, to say where it is")
+	case o.LogFormat != "" && o.Log == "":
+		return errors.New("--origin-log-format applies to an access log; add --origin-log FILE")
+	case o.Match != nil && len(given) == 0:
+		return errors.New("--origin-match chooses among a sensor's calls; add --tap, --sensor, --origin-log or --origin")
+	case o.Match != nil && o.Metric != "":
+		return errors.New(`--origin-match cannot see into a counter; choose by its labels, as in --metric 'queries_total{table="items"}'`)
 	}
-	return "none"
+	return chooseSensor(options).check()
 }
 
-func openWatcher(_ context.Context, options Options) (watcher, error) {
-	if options.Origin == "" {
-		return blind{options.Scenario}, nil
-	}
-	listener, err := live.Listen(options.Origin)
-	if err != nil {
-		return nil, fmt.Errorf("--origin: %w", err)
-	}
-	w := &standIn{scenario: options.Scenario, origin: live.NewOrigin(options.Scenario), recorder: sensor.NewRecorder()}
-	w.stop = live.Serve(listener, sensor.Watch(w.recorder, w.origin))
-	return w, nil
-}
+func sensorName(options Options) string { return chooseSensor(options).name }
 
-// standIn plays the origin, and counts its own calls.
-type standIn struct {
-	scenario *scenario.Scenario
-	origin   *live.Origin
-	recorder *sensor.Recorder
-	stop     func()
-
-	start  time.Time
-	before atomic.Int64 // calls that came before start
-}
-
-func (w *standIn) begin(start time.Time) {
-	w.start = start
-	w.before.Store(w.recorder.Count())
-	w.origin.Start(start)
-}
-
-func (w *standIn) calls() (int64, bool) { return w.recorder.Count() - w.before.Load(), true }
-
-func (w *standIn) close() { w.stop() }
-
-// quietTime without a call shows that the target has none left in a queue.
-const quietTime = 250 * time.Millisecond
-
-func (w *standIn) end(ctx context.Context, keys sensor.Keys) sighting {
-	s := w.scenario
-	seen := sighting{config: modelConfig(s, standInSensor)}
-	patience, cancel := context.WithTimeout(ctx, max(s.Client.Timeout, 2*s.Origin.Latency.Slow())+quietTime)
-	defer cancel()
-	if w.recorder.WaitIdle(patience, quietTime) != nil && ctx.Err() == nil {
-		seen.doubts = []string{"the origin was still busy long after the load, so some calls are not counted; stop other traffic to it, or raise --timeout to wait longer."}
-	}
-	reading := w.recorder.Reading()
-	seen.calls = reading.Match(w.start, keys)
-	labels := reading.Labels(w.start, keys)
-	seen.config.SubjectName = func(subject int) string { return labels[subject] }
-	return seen
+func openWatcher(ctx context.Context, options Options) (watcher, error) {
+	return chooseSensor(options).open(ctx, options)
 }

@@ -57,8 +57,7 @@ func (w *watchedReply) begin(status int) {
 	if w.begun || status < http.StatusOK {
 		return
 	}
-	answered := status < http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusGone
-	w.begun, w.failed = true, !answered || w.caller.Err() != nil
+	w.begun, w.failed = true, failedStatus(status) || w.caller.Err() != nil
 }
 
 func (w *watchedReply) WriteHeader(status int) {

@@ -40,17 +40,13 @@ func (k Keys) lookUp(name string) (int, bool) {
 // scheduled key among its path segments and parameters. Calls for one key that
 // differ only in a request id or the like share a subject.
 func (r Reading) Match(start time.Time, keys Keys) []probe.Call {
-	calls, _ := r.match(start, keys)
+	calls, _ := r.MatchSubjects(start, keys)
 	return calls
 }
 
-// Labels names the subjects that Match gives for the same arguments, by number.
-func (r Reading) Labels(start time.Time, keys Keys) []string {
-	_, labels := r.match(start, keys)
-	return labels
-}
-
-func (r Reading) match(start time.Time, keys Keys) (calls []probe.Call, labels []string) {
+// MatchSubjects is Match, and also gives an instance of each of the calls'
+// subjects, by number.
+func (r Reading) MatchSubjects(start time.Time, keys Keys) (calls []probe.Call, subjects []Subject) {
 	ties := keys.tieAll(r.Subjects)
 	alike := r.interchangeable(ties)
 	numbers := slices.Repeat([]int{-1}, len(r.Subjects))
@@ -61,8 +57,8 @@ func (r Reading) match(start time.Time, keys Keys) (calls []probe.Call, labels [
 		}
 		number := &numbers[alike[call.Subject]]
 		if *number < 0 {
-			*number = len(labels)
-			labels = append(labels, r.Subjects[call.Subject].Label)
+			*number = len(subjects)
+			subjects = append(subjects, r.Subjects[call.Subject])
 		}
 		calls = append(calls, probe.Call{
 			Start:   call.Start - zero,
@@ -73,7 +69,7 @@ func (r Reading) match(start time.Time, keys Keys) (calls []probe.Call, labels [
 			Failed:  call.Failed || call.Unfinished,
 		})
 	}
-	return calls, labels
+	return calls, subjects
 }
 
 // A tie is the key that a subject serves, and how surely.
@@ -92,9 +88,10 @@ func (k Keys) tieAll(subjects []Subject) []tie {
 	ties := make([]tie, len(subjects))
 	byPath := make([]bool, len(subjects))
 	forwarded := false
+	varies := varyingParts(subjects)
 	for i, s := range subjects {
 		if ties[i], byPath[i] = k.tieByPath(templates, s); !byPath[i] {
-			ties[i] = k.tieByValue(s)
+			ties[i] = k.tieByValue(s, varies)
 		}
 		forwarded = forwarded || byPath[i] && ties[i].match == probe.Matched
 	}
@@ -137,7 +134,35 @@ func (k Keys) tieByPath(templates []template, s Subject) (_ tie, settled bool) {
 	return unmatched, settled
 }
 
-func (k Keys) tieByValue(s Subject) tie {
+// A slot is where a part stands in a statement.
+type slot struct{ verb, name string }
+
+// varyingParts finds the slots of statements that took more than one value.
+func varyingParts(subjects []Subject) map[slot]bool {
+	first, varies := map[slot]string{}, map[slot]bool{}
+	for _, s := range subjects {
+		if s.Path != "" {
+			continue
+		}
+		for _, p := range s.Params {
+			at := slot{s.Verb, p.Name}
+			if value, seen := first[at]; !seen {
+				first[at] = p.Value
+			} else if value != p.Value {
+				varies[at] = true
+			}
+		}
+	}
+	return varies
+}
+
+// tieByValue passes over a statement's constants where it has other values: the
+// 1 of LIMIT 1 is not key 1.
+func (k Keys) tieByValue(s Subject, varies map[slot]bool) tie {
+	constant := func(p Param) bool { return !varies[slot{s.Verb, p.Name}] }
+	if changing := slices.DeleteFunc(slices.Clone(s.Params), constant); len(changing) > 0 && !k.onlyOne() {
+		s.Params = changing
+	}
 	found := unmatched
 	if k.HasKey {
 		for part := range s.parts() {

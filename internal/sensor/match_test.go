@@ -44,8 +44,7 @@ func subjectOf(request string) Subject {
 type trace struct{ *Recorder }
 
 func (tr trace) add(at time.Duration, request string) {
-	call := &tr.calls[tr.Begin(subjectOf(request))]
-	*call = Call{Start: at, End: at + 200*ms, Subject: call.Subject}
+	tr.Add(subjectOf(request), tr.epoch.Add(at), tr.epoch.Add(at+200*ms), false)
 }
 
 func (tr trace) match(keys Keys) []probe.Call { return tr.Reading().Match(tr.epoch, keys) }
@@ -120,7 +119,7 @@ func TestHealthChecksAreNotOurCalls(t *testing.T) {
 		if got := reading.Match(start, c.keys); !slices.Equal(got, want) {
 			t.Errorf("%s: got %+v, want %+v", c.health, got, want)
 		}
-		if got := reading.Labels(start, c.keys); !slices.Equal(got, []string{subjectOf(c.health).Label}) {
+		if _, got := reading.MatchSubjects(start, c.keys); len(got) != 1 || got[0].Label != subjectOf(c.health).Label {
 			t.Errorf("%s: labels %q", c.health, got)
 		}
 	}

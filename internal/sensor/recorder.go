@@ -6,7 +6,8 @@
 package sensor
 
 import (
-	"context"
+	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,40 +15,64 @@ import (
 
 // A Call is one call to the origin. Its times count from Reading.Epoch.
 type Call struct {
-	Start, End time.Duration
-	Subject    int // index into Reading.Subjects
-	Failed     bool
+	Start   time.Duration `json:"start_ns"`
+	End     time.Duration `json:"end_ns"`
+	Subject int           `json:"subject"` // index into Reading.Subjects
+	Failed  bool          `json:"failed,omitempty"`
 	// Unfinished means that the call was still in flight. Its End is the time
 	// of the reading.
-	Unfinished bool
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // A Reading is what a recorder has seen so far. Its subjects hold values that
 // may be secret: only their labels may be shown or saved.
 type Reading struct {
-	Epoch    time.Time
-	Subjects []Subject
-	Calls    []Call // in start order
+	Epoch    time.Time `json:"epoch"`
+	Subjects []Subject `json:"subjects"`
+	Calls    []Call    `json:"calls"` // in start order
 }
 
-// A Ticket stands for a call in flight.
-type Ticket int
+// A Ticket stands for a call. Calls are numbered from 0, as they are logged.
+type Ticket int64
 
 // A Recorder is a log of calls. It is safe for concurrent use.
 type Recorder struct {
 	epoch time.Time
+	limit int // bytes; 0 is none
 
-	mu       sync.Mutex
+	mu sync.Mutex // guards the rest
+	// A bounded recorder forgets older when newer has half of the limit, so that
+	// forgetting takes no time from a tap's connections.
+	older, newer *ledger
+	forgotten    time.Duration     // no call that began later is forgotten; never if none is
+	open         map[Ticket]string // the labels of the remembered calls in flight
+}
+
+const never = time.Duration(-1 << 63)
+
+// A ledger is a stretch of the log.
+type ledger struct {
+	first    Ticket
 	numbers  map[digest]int // into subjects
 	subjects []Subject
 	calls    []Call
-	inFlight int
-	lastEnd  time.Duration
+	bytes    int
 }
 
-// NewRecorder returns an empty log.
-func NewRecorder() *Recorder {
-	return &Recorder{epoch: time.Now(), numbers: map[digest]int{}}
+func newLedger(first Ticket) *ledger { return &ledger{first: first, numbers: map[digest]int{}} }
+
+func (l *ledger) next() Ticket { return l.first + Ticket(len(l.calls)) }
+
+// NewRecorder returns an empty log, which keeps every call.
+func NewRecorder() *Recorder { return NewBoundedRecorder(0) }
+
+// NewBoundedRecorder returns a log that forgets its oldest calls, to stay within
+// about limit bytes.
+func NewBoundedRecorder(limit int) *Recorder {
+	return &Recorder{
+		epoch: time.Now(), limit: limit,
+		older: newLedger(0), newer: newLedger(0), forgotten: never, open: map[Ticket]string{},
+	}
 }
 
 // Begin logs that a call starts now.
@@ -55,26 +80,68 @@ func (r *Recorder) Begin(s Subject) Ticket {
 	id := s.digest()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	number, seen := r.numbers[id]
-	if !seen {
-		number = len(r.subjects)
-		r.numbers[id] = number
-		r.subjects = append(r.subjects, s.bounded())
-	}
 	// Reading the clock under the lock keeps the log in start order.
-	r.calls = append(r.calls, Call{Start: time.Since(r.epoch), Subject: number, Unfinished: true})
-	r.inFlight++
-	return Ticket(len(r.calls) - 1)
+	ticket := r.log(id, s, Call{Start: time.Since(r.epoch), Unfinished: true})
+	r.open[ticket] = s.Label
+	return ticket
+}
+
+// Add logs a call that is known only after the fact. Such calls may come in any order.
+func (r *Recorder) Add(s Subject, start, end time.Time, failed bool) {
+	id := s.digest()
+	call := Call{Start: start.Sub(r.epoch), Failed: failed}
+	call.End = max(call.Start, end.Sub(r.epoch))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.log(id, s, call)
+}
+
+const callBytes = 40 // with a slice's spare room
+
+func (r *Recorder) log(id digest, s Subject, call Call) Ticket {
+	if r.limit > 0 && r.newer.bytes >= r.limit/2 {
+		r.forget()
+	}
+	l := r.newer
+	number, seen := l.numbers[id]
+	if !seen {
+		number = len(l.subjects)
+		l.numbers[id] = number
+		l.subjects = append(l.subjects, s.bounded())
+		l.bytes += l.subjects[number].bytes()
+	}
+	call.Subject = number
+	l.calls = append(l.calls, call)
+	l.bytes += callBytes
+	return l.next() - 1
+}
+
+func (r *Recorder) forget() {
+	if calls := r.older.calls; len(calls) > 0 {
+		r.forgotten = calls[len(calls)-1].Start
+	}
+	r.older, r.newer = r.newer, newLedger(r.newer.next())
+	maps.DeleteFunc(r.open, func(t Ticket, _ string) bool { return t < r.older.first })
+}
+
+// find takes the ticket of a remembered call.
+func (r *Recorder) find(t Ticket) (*Call, *Subject) {
+	l := r.newer
+	if t < l.first {
+		l = r.older
+	}
+	call := &l.calls[t-l.first]
+	return call, &l.subjects[call.Subject]
 }
 
 // End logs that a call ends now. Only the first End of a ticket counts.
 func (r *Recorder) End(t Ticket, failed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if call := &r.calls[t]; call.Unfinished {
-		r.lastEnd = time.Since(r.epoch)
-		call.End, call.Failed, call.Unfinished = r.lastEnd, failed, false
-		r.inFlight--
+	if _, open := r.open[t]; open {
+		delete(r.open, t)
+		call, _ := r.find(t)
+		call.End, call.Failed, call.Unfinished = time.Since(r.epoch), failed, false
 	}
 }
 
@@ -82,39 +149,52 @@ func (r *Recorder) End(t Ticket, failed bool) {
 func (r *Recorder) Count() int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return int64(len(r.calls))
-}
-
-// WaitIdle waits until no call has been in flight for quiet, or ctx ends. The
-// quiet time counts from now at the earliest, since a call may be on its way.
-func (r *Recorder) WaitIdle(ctx context.Context, quiet time.Duration) error {
-	const poll = 5 * time.Millisecond
-	asked := time.Since(r.epoch)
-	for {
-		r.mu.Lock()
-		idle := r.inFlight == 0 && time.Since(r.epoch)-max(asked, r.lastEnd) >= quiet
-		r.mu.Unlock()
-		if idle {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(poll):
-		}
-	}
+	return int64(r.newer.next())
 }
 
 // Reading copies the log. Recording goes on.
 func (r *Recorder) Reading() Reading {
+	reading, _ := r.readingSince(never)
+	return reading
+}
+
+// readingSince copies the calls that began at a time or later, and reports
+// whether none of them has been forgotten.
+func (r *Recorder) readingSince(since time.Duration) (_ Reading, whole bool) {
 	r.mu.Lock()
-	reading := Reading{Epoch: r.epoch, Subjects: slices.Clone(r.subjects), Calls: slices.Clone(r.calls)}
+	// Subjects are only ever appended, so they need no copy.
+	stretches := []Reading{
+		{Subjects: r.older.subjects, Calls: slices.Clone(r.older.calls)},
+		{Subjects: r.newer.subjects, Calls: slices.Clone(r.newer.calls)},
+	}
+	whole = r.forgotten == never || r.forgotten < since
 	now := time.Since(r.epoch)
 	r.mu.Unlock()
-	for i := range reading.Calls {
-		if call := &reading.Calls[i]; call.Unfinished {
-			call.End = now
+
+	reading := Reading{Epoch: r.epoch}
+	numbers := map[digest]int{} // a subject may be in both stretches
+	for _, stretch := range stretches {
+		renumbered := slices.Repeat([]int{-1}, len(stretch.Subjects))
+		for _, call := range stretch.Calls {
+			if call.Start < since {
+				continue
+			}
+			number := &renumbered[call.Subject]
+			if *number < 0 {
+				s := stretch.Subjects[call.Subject]
+				id := s.digest()
+				if _, seen := numbers[id]; !seen {
+					numbers[id] = len(reading.Subjects)
+					reading.Subjects = append(reading.Subjects, s)
+				}
+				*number = numbers[id]
+			}
+			if call.Subject = *number; call.Unfinished {
+				call.End = now
+			}
+			reading.Calls = append(reading.Calls, call)
 		}
 	}
-	return reading
+	slices.SortStableFunc(reading.Calls, func(a, b Call) int { return cmp.Compare(a.Start, b.Start) })
+	return reading, whole
 }

@@ -11,18 +11,19 @@ import (
 // all but their labels are.
 type Subject struct {
 	// Label names the subject in a report. It must hold no secret.
-	Label string
+	Label string `json:"label"`
 	// Verb is the part of a call that holds no value: for HTTP, the method.
-	Verb string
+	Verb string `json:"verb"`
 	// Path is unescaped, and empty in a protocol that has none.
-	Path   string
-	Params []Param
+	Path   string  `json:"path,omitempty"`
+	Params []Param `json:"params,omitempty"`
 }
 
 // A Param is one value that a call carries. Any of them may be the key.
 type Param struct {
-	Name, Value string
-	InQuery     bool // it is part of a URL
+	Name    string `json:"name"`
+	Value   string `json:"value"`
+	InQuery bool   `json:"in_query,omitempty"` // it is part of a URL
 }
 
 // What a recorder holds of one subject. The rest is held as a digest, which
@@ -76,6 +77,16 @@ func (s Subject) bounded() Subject {
 		kept.Params = append(kept.Params, p)
 	}
 	return kept
+}
+
+// bytes is about how much memory a recorder spends on the subject.
+func (s Subject) bytes() int {
+	const perSubject, perParam = 160, 64
+	size := perSubject + len(s.Label) + len(s.Verb) + len(s.Path)
+	for _, p := range s.Params {
+		size += perParam + len(p.Name) + len(p.Value)
+	}
+	return size
 }
 
 func boundedText(text string) string {

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/listen"
+	"github.com/stampede/stampede/internal/live"
+	"github.com/stampede/stampede/internal/run"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/internal/units"
+)
+
+const standaloneFooter = `
+The control address is read-only, and has no password. Ctrl-C stops, prints
+the count of calls and exits with 0.
+`
+
+var tapCommand = command{
+	name:     "tap",
+	operands: "LISTEN=UPSTREAM...",
+	summary:  "forward to an HTTP or SQL origin, and count calls for run --sensor",
+	examples: `
+  # Near the database; the app then connects to port 6432
+  stampede tap :6432=postgres://localhost:5432
+
+  # Then, for each test
+  stampede run --target localhost:8080 --sensor 127.0.0.1:9411
+`,
+	footer: standaloneFooter,
+	define: func(flags *pflag.FlagSet) action {
+		f := &controlFlags{}
+		f.define(flags)
+		return f.tap
+	},
+}
+
+var originCommand = command{
+	name:     "origin",
+	operands: "[SCENARIO]",
+	summary:  "play an HTTP origin, and count calls for run --sensor",
+	examples: `
+  # Near the cache, whose upstream is set to port 9000
+  stampede origin --listen :9000 --ttl 2s --set origin.latency=300ms
+
+  # Then, for each test
+  stampede run --target localhost:8080 --sensor 127.0.0.1:9411
+`,
+	footer: "\nA scenario gives the origin, and the TTL that it sends as max-age.\n" + standaloneFooter[1:],
+	define: func(flags *pflag.FlagSet) action {
+		f := &originFlags{scenario: scenarioFlags{flags: flags}}
+		flags.StringVar(&f.listen, "listen", "", "answer calls at `ADDR`; :9000 is on every interface")
+		f.control.define(flags)
+		defineShortcuts(flags, slices.DeleteFunc(slices.Clone(scenarioShortcuts), func(s shortcut) bool {
+			return s.name != "ttl" && s.name != "seed"
+		}))
+		flags.Lookup("ttl").Usage = "tell the cache to keep a value for `TIME`"
+		flags.Lookup("seed").Usage = "draw the origin's times from seed `N`"
+		f.scenario.defineSet(flags)
+		return f.play
+	},
+}
+
+// controlFlags are those of every standalone sensor.
+type controlFlags struct {
+	addr   string
+	memory int // MiB
+}
+
+// maxMemory, in MiB, keeps a full log within what a run will read.
+const maxMemory = 1024
+
+func (f *controlFlags) define(flags *pflag.FlagSet) {
+	flags.StringVar(&f.addr, "control", "127.0.0.1:9411", "let runs read the calls at `ADDR`; a port alone is on loopback, and 0.0.0.0:PORT is open to other machines")
+	flags.IntVar(&f.memory, "memory", 128, "keep the latest calls, in about `N` MiB")
+}
+
+func (f *controlFlags) recorder() (*sensor.Recorder, error) {
+	if f.memory < 1 || f.memory > maxMemory {
+		return nil, fmt.Errorf("--memory must be from 1 to %s, in MiB", units.Count(maxMemory))
+	}
+	return sensor.NewBoundedRecorder(f.memory << 20), nil
+}
+
+func (f *controlFlags) tap(ctx context.Context, operands []string) error {
+	if len(operands) == 0 {
+		return errors.New("say what to tap, as in: stampede tap :6432=postgres://localhost:5432")
+	}
+	specs, err := run.ParseTaps(operands)
+	if err != nil {
+		return err
+	}
+	recorder, err := f.recorder()
+	if err != nil {
+		return err
+	}
+	taps, err := run.OpenTaps(specs, recorder)
+	if err != nil {
+		return err
+	}
+	defer taps.Close()
+	var greeting string
+	for i, tap := range taps {
+		greeting += fmt.Sprintf("%s tap on %s, forwarding to %s\n", specs[i].Protocol(), tap.Addr(), printable(specs[i].Upstream()))
+	}
+	return f.serve(ctx, greeting, sensor.Control{Name: run.TapsName(specs), Recorder: recorder, Troubles: taps.TroublesSince})
+}
+
+type originFlags struct {
+	scenario scenarioFlags
+	control  controlFlags
+	listen   string
+}
+
+func (f *originFlags) play(ctx context.Context, operands []string) error {
+	if f.listen == "" {
+		return errors.New("say where the cache will call, as in: stampede origin --listen :9000")
+	}
+	s, err := f.scenario.load(operands)
+	if err != nil {
+		return err
+	}
+	recorder, err := f.control.recorder()
+	if err != nil {
+		return err
+	}
+	listener, err := listen.Open(f.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	origin := live.NewOrigin(s)
+	defer live.Serve(listener, sensor.Watch(recorder, origin))()
+	if len(s.Events) > 0 {
+		say("warning: the scenario's events do not happen here, since a run can only read this origin; for hang-origin and fail-origin, use run --origin")
+	}
+	greeting := fmt.Sprintf("%s on %s: %s a call, max-age %s\n",
+		live.OriginName, listener.Addr(), units.Duration(s.Origin.Latency.Typical()), units.Duration(origin.MaxAge()))
+	return f.control.serve(ctx, greeting, sensor.Control{Name: live.OriginName, Recorder: recorder, TTL: origin.MaxAge()})
+}
+
+// serve answers runs until ctx ends, and shows each trouble as it begins.
+func (f *controlFlags) serve(ctx context.Context, greeting string, control sensor.Control) error {
+	listener, err := listenOnLoopback(f.addr)
+	if err != nil {
+		return fmt.Errorf("--control: %w", err)
+	}
+	defer live.Serve(listener, control.Handler())()
+	fmt.Printf("%scontrol on %s\n\n  stampede run --target URL --sensor http://%s\n\nCtrl-C stops.\n", greeting, listener.Addr(), reachable(listener))
+
+	var shown []string
+	for running := true; running; {
+		running = pause(time.Second, ctx.Done())
+		if control.Troubles == nil {
+			continue
+		}
+		recent := control.Troubles(time.Now().Add(-time.Minute))
+		for _, trouble := range recent {
+			if !slices.Contains(shown, trouble) {
+				say("warning: %s", trouble)
+			}
+		}
+		shown = recent
+	}
+	fmt.Printf("\n%s\n", units.Plural(control.Recorder.Count(), "call"))
+	return nil
+}

@@ -1,0 +1,122 @@
+package run
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// evidenceKeys that expire stand in for one that expires under a crowd.
+const evidenceKeys = 100
+
+// outlook is the best verdict that a target could get, if its cache were perfect.
+func (j *Job) outlook(c *targetColumn) result.Outlook {
+	keys := j.plan.Keys
+	if !c.keys.HasKey {
+		keys = 1
+	}
+	var bars, conditions []string
+	sensor := chooseSensor(j.options)
+	switch {
+	case sensor.name == noSensor:
+		bars = append(bars, "Nothing will count the origin's calls. An estimate can warn, but never pass; add --tap, --origin, --sensor or --origin-log.")
+	case sensor.totals && keys > 1:
+		bars = append(bars, fmt.Sprintf("The %s gives totals, which cannot tell %s apart; run on one key, or use --tap.", sensor.name, units.Plural(int64(keys), "key")))
+	}
+	for _, foresee := range []func() (string, bool){j.foreseeExpiry, func() (string, bool) { return j.foreseeCrowd(keys) }} {
+		if text, barred := foresee(); barred {
+			bars = append(bars, text)
+		} else {
+			conditions = append(conditions, text)
+		}
+	}
+	if len(bars) > 0 {
+		return result.Outlook{Name: c.run.Name, Best: probe.Inconclusive, Reasons: append(bars, "The run can still fail, but cannot pass.")}
+	}
+	return result.Outlook{Name: c.run.Name, Best: probe.Protected, Reasons: conditions}
+}
+
+// foreseeExpiry says whether a loaded key can expire during the run.
+func (j *Job) foreseeExpiry() (text string, barred bool) {
+	s := j.options.Scenario
+	ttl := s.GivenTTL()
+	if j.options.Origin != "" {
+		ttl = s.Cache.TTL
+	}
+	acts := func(soft bool) bool {
+		return slices.ContainsFunc(s.Events, func(e scenario.Event) bool { return e.Action() != "" && e.Soft == soft && e.At < s.Duration })
+	}
+	const purgeOnly = "A purge leaves the key cold, which proves nothing about expiry; if the event only makes the value stale, give it soft: true."
+	switch {
+	case acts(true):
+		return "A soft event will expire a key.", false
+	case ttl == 0 && acts(false):
+		return "That needs a TTL below " + units.Duration(s.Duration) + "; give yours with --ttl to be sure. " + purgeOnly, false
+	case ttl == 0:
+		return "That needs a TTL below " + units.Duration(s.Duration) + "; give yours with --ttl to be sure.", false
+	case ttl < s.Duration || j.options.Prime && s.Cache.Start == "staggered":
+		return "A TTL of " + units.Duration(ttl) + " lets a key expire during the run.", false
+	}
+	text = fmt.Sprintf("No key will expire in %s with a TTL of %s; run for %s or more",
+		units.Duration(s.Duration), units.Duration(ttl), units.Duration((2*ttl + 2*time.Second).Round(time.Second)))
+	if acts(false) {
+		return text + ". " + purgeOnly, true
+	}
+	return text + ", or add an expire event with soft: true.", true
+}
+
+// foreseeCrowd says whether enough requests can meet one refill. T is known only
+// where the origin is ours.
+func (j *Job) foreseeCrowd(keys int) (text string, barred bool) {
+	if keys >= evidenceKeys {
+		return fmt.Sprintf("Either %d keys must expire, or one under a crowd of %d requests.", evidenceKeys, leastCrowd), false
+	}
+	s := j.options.Scenario
+	needed, possible := crowdTime(s, keys == 1)
+	if !possible {
+		return fmt.Sprintf("No key gets %d requests, so no refill can meet a crowd; raise --rate.", leastCrowd), true
+	}
+	t, source := s.Origin.Latency.Slow(), "the stand-in origin takes"
+	if j.options.Origin == "" {
+		t, source = s.Client.Timeout, "a request is given up after"
+	}
+	if needed > t {
+		rate := int64(math.Ceil(2 * leastCrowd / s.Origin.Latency.Typical().Seconds()))
+		return fmt.Sprintf("The traffic is too gentle: a crowd of %d requests for one key takes %s to gather, and %s %s; raise --rate to %s/s for each key.",
+			leastCrowd, units.Duration(needed), source, units.Duration(t), units.Count(rate)), true
+	}
+	if needed == 0 || j.options.Origin != "" {
+		return "The traffic can bring a crowd to a refill.", false
+	}
+	return fmt.Sprintf("A call to the origin must take at least %s, or the traffic is too gentle to bring a crowd to it.", units.Duration(needed)), false
+}
+
+// crowdTime is the least time in which the schedule brings a crowd to one key, or
+// 0 if that is next to none. It is for a schedule with few keys.
+func crowdTime(s *scenario.Scenario, oneKey bool) (least time.Duration, found bool) {
+	recent := map[int][]time.Duration{}
+	cursor := s.Schedule().Open()
+	for a, ok := cursor.Next(); ok; a, ok = cursor.Next() {
+		if oneKey {
+			a.Key = 0
+		}
+		times := append(recent[a.Key], a.At)
+		if len(times) == leastCrowd {
+			if took := a.At - times[0]; !found || took < least {
+				least, found = took, true
+			}
+			if least <= time.Millisecond {
+				return 0, true
+			}
+			times = times[1:]
+		}
+		recent[a.Key] = times
+	}
+	return least, found
+}

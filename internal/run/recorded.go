@@ -1,0 +1,186 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/stampede/stampede/internal/listen"
+	"github.com/stampede/stampede/internal/live"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/scenario"
+)
+
+// recorded is what the sensors in this process share.
+type recorded struct {
+	options  Options
+	recorder *sensor.Recorder
+
+	start  time.Time
+	before atomic.Int64 // calls that came before start
+}
+
+func (w *recorded) begin(start time.Time) {
+	w.start = start
+	w.before.Store(w.recorder.Count())
+}
+
+func (w *recorded) calls() (int64, bool) { return w.recorder.Count() - w.before.Load(), true }
+
+func (w *recorded) end(ctx context.Context, keys sensor.Keys) sighting {
+	doubts := awaitIdle(ctx, w.options.Scenario, func() (time.Duration, error) {
+		return w.recorder.Quiet(sensor.Ticket(w.before.Load()), w.options.Sensor.Match), nil
+	})
+	seen := sight(w.options.Scenario, w.options.Sensor, sensorName(w.options), w.recorder.Reading(), w.start, keys)
+	seen.doubts = append(seen.doubts, doubts...)
+	return seen
+}
+
+// quietTime without a call shows that the target has none left in a queue.
+const quietTime = 250 * time.Millisecond
+
+// awaitIdle waits for the calls that outlive the load, and gives a doubt if they
+// never end. An error of quietFor ends the wait, and is its caller's to report.
+func awaitIdle(ctx context.Context, s *scenario.Scenario, quietFor func() (time.Duration, error)) (doubts []string) {
+	patience, cancel := context.WithTimeout(ctx, max(s.Client.Timeout, 2*s.Origin.Latency.Slow())+quietTime)
+	defer cancel()
+	if sensor.WaitQuiet(patience, quietTime, quietFor) != nil && patience.Err() != nil && ctx.Err() == nil {
+		return []string{"the origin was still busy long after the load, so some calls are not counted; shut out other traffic with --origin-match, or raise --timeout to wait longer."}
+	}
+	return nil
+}
+
+const standInSensor = live.OriginName
+
+// standIn plays the origin, and counts its own calls.
+type standIn struct {
+	recorded
+	origin *live.Origin
+	stop   func()
+}
+
+func checkStandIn(addr string) error {
+	if _, _, err := listen.ParseAddr(addr); err != nil {
+		return fmt.Errorf("--origin: %w", err)
+	}
+	return nil
+}
+
+func openStandIn(_ context.Context, options Options) (watcher, error) {
+	listener, err := listen.Open(options.Origin)
+	if err != nil {
+		return nil, fmt.Errorf("--origin: %w", err)
+	}
+	w := &standIn{recorded: recorded{options: options, recorder: sensor.NewRecorder()}, origin: live.NewOrigin(options.Scenario)}
+	w.stop = live.Serve(listener, sensor.Watch(w.recorder, w.origin))
+	return w, nil
+}
+
+func (w *standIn) begin(start time.Time) {
+	w.recorded.begin(start)
+	w.origin.Start(start)
+}
+
+func (w *standIn) close() { w.stop() }
+
+func (w *standIn) end(ctx context.Context, keys sensor.Keys) sighting {
+	seen := w.recorded.end(ctx, keys)
+	model := modelConfig(w.options.Scenario, standInSensor)
+	seen.config.T, seen.config.SlowT, seen.config.TTL = model.T, model.SlowT, model.TTL
+	return seen
+}
+
+// tapped counts the calls that pass through taps.
+type tapped struct {
+	recorded
+	taps  Taps
+	since time.Time // when the last run ended
+}
+
+func openTaps(_ context.Context, options Options) (watcher, error) {
+	w := &tapped{recorded: recorded{options: options, recorder: sensor.NewRecorder()}}
+	specs, err := ParseTaps(options.Sensor.Taps)
+	if err == nil {
+		w.taps, err = OpenTaps(specs, w.recorder)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--tap: %w", err)
+	}
+	return w, nil
+}
+
+func (w *tapped) close() { w.taps.Close() }
+
+func (w *tapped) end(ctx context.Context, keys sensor.Keys) sighting {
+	seen := w.recorded.end(ctx, keys)
+	seen.doubts = append(w.taps.TroublesSince(w.since), seen.doubts...)
+	w.since = time.Now()
+	if len(seen.kinds) == 0 {
+		var addrs []string
+		for _, tap := range w.taps {
+			addrs = append(addrs, tap.Addr().String())
+		}
+		seen.doubts = append(seen.doubts, fmt.Sprintf("no call passed through the tap at %s; the app must connect there, in place of its origin.", strings.Join(addrs, " or ")))
+	}
+	return seen
+}
+
+// ParseTaps reads specs of the form LISTEN=UPSTREAM. It touches no socket.
+func ParseTaps(typed []string) ([]sensor.TapSpec, error) {
+	var specs []sensor.TapSpec
+	for _, text := range typed {
+		spec, err := sensor.ParseTap(text)
+		if err != nil {
+			return nil, err
+		}
+		specs = append(specs, spec)
+	}
+	return specs, nil
+}
+
+// TapsName names the sensor that the taps make together.
+func TapsName(specs []sensor.TapSpec) string {
+	var protocols []string
+	for _, spec := range specs {
+		if !slices.Contains(protocols, spec.Protocol()) {
+			protocols = append(protocols, spec.Protocol())
+		}
+	}
+	return strings.Join(protocols, " and ") + " tap"
+}
+
+// Taps log their calls in one recorder.
+type Taps []*sensor.Tap
+
+// OpenTaps opens all of the taps, or none.
+func OpenTaps(specs []sensor.TapSpec, recorder *sensor.Recorder) (Taps, error) {
+	var taps Taps
+	for _, spec := range specs {
+		tap, err := sensor.OpenTap(spec, recorder)
+		if err != nil {
+			taps.Close()
+			return nil, err
+		}
+		taps = append(taps, tap)
+	}
+	return taps, nil
+}
+
+// TroublesSince lists why calls since a time may be uncounted, or have failed.
+func (taps Taps) TroublesSince(t time.Time) []string {
+	var troubles []string
+	for _, tap := range taps {
+		troubles = append(troubles, tap.TroublesSince(t)...)
+	}
+	return troubles
+}
+
+// Close closes every tap.
+func (taps Taps) Close() {
+	for _, tap := range taps {
+		tap.Close()
+	}
+}

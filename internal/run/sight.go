@@ -1,0 +1,125 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// maxKinds bounds the statements that are judged alone, since each takes a pass
+// over the requests.
+const maxKinds = 200
+
+// A kind is the calls of one statement.
+type kind struct {
+	sensor.Kind
+	counted  bool
+	calls    []probe.Call // with the subjects numbered anew
+	labels   []string     // of its subjects
+	tied     bool         // some call has a key
+	total    time.Duration
+	t, slowT time.Duration
+	report   probe.Report // set by judgeKinds
+}
+
+// sight is what a reading shows of the run that began at start.
+func sight(s *scenario.Scenario, options SensorOptions, sensorName string, reading sensor.Reading, start time.Time, keys sensor.Keys) sighting {
+	chosen, rest := reading.Split(options.Match)
+	calls, subjects := chosen.MatchSubjects(start, keys)
+	counted := sortByKind(calls, subjects)
+	otherCalls, otherSubjects := rest.MatchSubjects(start, keys)
+	others := sortByKind(otherCalls, otherSubjects)
+	for _, k := range counted {
+		k.counted = true
+	}
+
+	seen := sighting{calls: calls, kinds: slices.Concat(counted, others), config: probe.Config{
+		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: s.KeyName,
+		SubjectName: func(subject int) string { return subjects[subject].Label },
+	}}
+	seen.kinds = seen.kinds[:min(len(seen.kinds), maxKinds)]
+	// A page's many quick queries must not set the time scale for its slow one.
+	if len(counted) > 0 {
+		main := counted[max(0, slices.IndexFunc(counted, func(k *kind) bool { return k.tied }))]
+		seen.config.T, seen.config.SlowT = main.t, main.slowT
+	} else {
+		// With no call there is no T, and the model's keeps the advice in proportion.
+		seen.config.T = s.Origin.Latency.Typical()
+	}
+	switch {
+	case len(calls) == 0 && len(otherCalls) > 0:
+		seen.doubts = append(seen.doubts, fmt.Sprintf("--origin-match chose none of the %s that the %s saw; take a pattern from the table of statements.",
+			units.Plural(int64(len(otherCalls)), "call"), sensorName))
+	case len(counted) > maxKinds:
+		seen.doubts = append(seen.doubts, fmt.Sprintf("the %s saw %s kinds of call, and only %d can be judged one by one; choose those that count with --origin-match.",
+			sensorName, units.Count(int64(len(counted))), maxKinds))
+	}
+	return seen
+}
+
+// sortByKind gives the kinds that took the origin the most time first.
+func sortByKind(calls []probe.Call, subjects []sensor.Subject) []*kind {
+	type place struct {
+		kind    *kind
+		subject int
+	}
+	var kinds []*kind
+	byName := map[sensor.Kind]*kind{}
+	places := make([]place, len(subjects))
+	for i, s := range subjects {
+		name := s.Kind()
+		k := byName[name]
+		if k == nil {
+			k = &kind{Kind: name}
+			byName[name], kinds = k, append(kinds, k)
+		}
+		places[i] = place{k, len(k.labels)}
+		k.labels = append(k.labels, s.Label)
+	}
+	for _, call := range calls {
+		k := places[call.Subject].kind
+		call.Subject = places[call.Subject].subject
+		k.calls = append(k.calls, call)
+		k.total += call.End - call.Start
+		k.tied = k.tied || call.Match != probe.Unmatched
+	}
+	for _, k := range kinds {
+		k.measure()
+	}
+	slices.SortStableFunc(kinds, func(a, b *kind) int { return cmp.Compare(b.total, a.total) })
+	return kinds
+}
+
+// measure takes T from the calls that a herd had not slowed: those that began
+// while no other of the kind ran, or else the first of each herd.
+func (k *kind) measure() {
+	var alone, first, all []time.Duration
+	var busyUntil time.Duration
+	subjectBusyUntil := make([]time.Duration, len(k.labels))
+	for _, call := range k.calls {
+		took := call.End - call.Start
+		all = append(all, took)
+		if !call.Failed && call.Start >= subjectBusyUntil[call.Subject] {
+			first = append(first, took)
+			if call.Start >= busyUntil {
+				alone = append(alone, took)
+			}
+		}
+		busyUntil = max(busyUntil, call.End)
+		subjectBusyUntil[call.Subject] = max(subjectBusyUntil[call.Subject], call.End)
+	}
+	for _, sample := range [][]time.Duration{alone, first, all} {
+		if last := len(sample) - 1; last >= 0 {
+			slices.Sort(sample)
+			// Rounding down keeps one hung call in a small sample from excusing a stall.
+			k.t, k.slowT = sample[last/2], sample[last*99/100]
+			return
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/probe"
+)
+
+const (
+	// everyRequestShare of the requests, or more, make a statement that is never cached.
+	everyRequestShare = 0.9
+	// dilution is how many times the run's amplification one statement's may be,
+	// before the run's says too little about it.
+	dilution = 1.2
+	// leastCrowd is the λ×G at which a refill tests anything.
+	leastCrowd = 10
+)
+
+// judgeKinds judges each statement alone, with its own T. A lone statement is the run.
+func judgeKinds(requests *spool, seen sighting) error {
+	if isWholeRun(seen.kinds) {
+		return nil
+	}
+	for _, k := range seen.kinds {
+		alone := seen
+		alone.calls, alone.config.T, alone.config.SlowT = k.calls, k.t, max(k.slowT, seen.config.SlowT)
+		alone.config.SubjectName = func(subject int) string { return k.labels[subject] }
+		judge := probe.New(alone.config)
+		if err := replay(requests, alone, judge); err != nil {
+			return err
+		}
+		k.report = judge.Finish()
+	}
+	return nil
+}
+
+func isWholeRun(kinds []*kind) bool { return len(kinds) == 1 && kinds[0].counted }
+
+// harm orders the behaviours. A statement that is never cached comes after those
+// that fail at a refill, since it is often meant to be so.
+var harm = []result.Behaviour{result.Stampedes, result.Leaks, result.EveryRequest, result.Untested, result.Holds}
+
+// addStatements lists the statements, worst first, and keeps the good ones from
+// covering for a bad one.
+func addStatements(run *result.Run, kinds []*kind) {
+	if isWholeRun(kinds) {
+		kinds[0].report = run.Report
+	}
+	kinds = slices.Clone(kinds)
+	slices.SortStableFunc(kinds, func(a, b *kind) int {
+		return cmp.Compare(slices.Index(harm, a.behaviour()), slices.Index(harm, b.behaviour()))
+	})
+	for _, k := range kinds {
+		largest, _ := k.report.LargestHerd()
+		run.Statements = append(run.Statements, result.Statement{
+			Label: k.Label, Match: k.shortPattern(kinds), Counted: k.counted,
+			Calls: int64(len(k.calls)), Refills: k.refills(), LargestHerd: largest.Size,
+			T: probe.Millis(k.t), Total: probe.Millis(k.total), Behaviour: k.behaviour(),
+		})
+	}
+	if counted := slices.DeleteFunc(kinds, func(k *kind) bool { return !k.counted }); len(counted) > 1 {
+		undilute(run, counted)
+	}
+}
+
+func (k *kind) refills() int64 {
+	if refills := k.report.Origin.Refills; refills != nil {
+		return *refills
+	}
+	return 0
+}
+
+func (k *kind) amplification() float64 { return float64(len(k.calls)) / float64(max(1, k.refills())) }
+
+func (k *kind) behaviour() result.Behaviour {
+	switch r := &k.report; {
+	case r.Requests.Sent > 1 && float64(len(k.calls)) >= everyRequestShare*float64(r.Requests.Sent):
+		return result.EveryRequest
+	case r.Verdict == probe.Stampede:
+		return result.Stampedes
+	case r.Verdict == probe.Leaking:
+		return result.Leaks
+	case r.Verdict == probe.Protected:
+		return result.Holds
+	}
+	return result.Untested
+}
+
+// undilute gives a run the verdict of its worst statement, and a doubt where the
+// sum of them all hides what one did.
+func undilute(run *result.Run, counted []*kind) {
+	for _, k := range counted {
+		passes := run.Verdict == probe.Protected || run.Verdict == probe.Inconclusive
+		if v := k.report.Verdict; v == probe.Stampede && run.Verdict != v || v == probe.Leaking && passes {
+			reason := fmt.Sprintf("judged alone, %s fails: %s", k.quoted(), k.report.Reasons[0])
+			if passes {
+				run.Reasons = nil
+			}
+			run.Verdict, run.Reasons = v, append([]string{reason}, run.Reasons...)
+		}
+	}
+	worst := slices.MaxFunc(counted, func(a, b *kind) int { return cmp.Compare(a.amplification(), b.amplification()) })
+	if whole := run.Origin.Amplification; whole != nil && worst.amplification() > dilution**whole {
+		addDoubt(run, fmt.Sprintf("%s took %.1f calls for each refill, which the other statements dilute to %.1f; judge it alone with --origin-match.",
+			worst.quoted(), worst.amplification(), *whole))
+	}
+	// A statement that expired safely says nothing for one that has a longer TTL.
+	if run.Verdict != probe.Protected {
+		return
+	}
+	for _, k := range counted {
+		crowded := slices.ContainsFunc(k.report.Herds, func(h probe.Herd) bool { return h.LambdaG >= leastCrowd })
+		if crowded && k.report.Verdict != probe.Protected {
+			addDoubt(run, fmt.Sprintf("%s is slow enough to draw a crowd, and was not seen to survive an expiry; run for over twice its TTL, or leave it out with --origin-match.", k.quoted()))
+			return
+		}
+	}
+}
+
+func addDoubt(run *result.Run, doubt string) {
+	run.Doubts = append(run.Doubts, doubt)
+	if run.Verdict == probe.Protected || run.Verdict == probe.Inconclusive {
+		run.Verdict, run.Reasons = probe.Inconclusive, run.Doubts
+	}
+}
+
+// shortLabel is how much of a statement is enough to know it by.
+const shortLabel = 48
+
+func (k *kind) quoted() string {
+	if label := []rune(k.Label); len(label) > shortLabel {
+		return `"` + string(label[:shortLabel]) + `…"`
+	}
+	return `"` + k.Label + `"`
+}
+
+// shortPattern is the fewest whole words that tell a long statement from the others.
+func (k *kind) shortPattern(all []*kind) string {
+	for end := shortLabel; end < len(k.Label); end++ {
+		if k.Label[end] != ' ' {
+			continue
+		}
+		prefix := k.Label[:end]
+		if !slices.ContainsFunc(all, func(other *kind) bool { return other.Label != k.Label && strings.HasPrefix(other.Label, prefix) }) {
+			return pastable("^" + regexp.QuoteMeta(prefix))
+		}
+	}
+	return pastable(k.Pattern)
+}
+
+// pastable spells out what would not survive a terminal, or single quotes in a shell.
+func pastable(pattern string) string {
+	var out strings.Builder
+	for _, r := range pattern {
+		if !unicode.IsPrint(r) || strings.ContainsRune("'‘’‚‛", r) { // PowerShell takes all five as quotes
+			fmt.Fprintf(&out, `\x{%x}`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

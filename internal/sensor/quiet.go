@@ -1,0 +1,60 @@
+package sensor
+
+import (
+	"context"
+	"regexp"
+	"time"
+)
+
+// recentCalls is how far back Quiet looks, which bounds how long it holds up a tap.
+const recentCalls = 4096
+
+// Quiet is how long no call has been in flight, of those from a ticket on whose
+// label matches. A nil match takes every call. Other traffic may never pause, and
+// a call from before the run may never end.
+func (r *Recorder) Quiet(from Ticket, match *regexp.Regexp) time.Duration {
+	lastEnds := map[string]time.Duration{}
+	r.mu.Lock()
+	now := time.Since(r.epoch)
+	for t := max(from, r.older.first, r.newer.next()-recentCalls); t < r.newer.next(); t++ {
+		call, subject := r.find(t)
+		lastEnds[subject.Label] = max(lastEnds[subject.Label], call.End)
+	}
+	for t, label := range r.open {
+		if t >= from {
+			lastEnds[label] = now
+		}
+	}
+	r.mu.Unlock()
+
+	var latest time.Duration
+	for label, end := range lastEnds {
+		if end > latest && (match == nil || match.MatchString(label)) {
+			latest = end
+		}
+	}
+	return now - latest
+}
+
+// WaitIdle waits until no call has been in flight for quiet, or ctx ends.
+func (r *Recorder) WaitIdle(ctx context.Context, quiet time.Duration) error {
+	return WaitQuiet(ctx, quiet, func() (time.Duration, error) { return r.Quiet(0, nil), nil })
+}
+
+// WaitQuiet waits until quietFor reports enough, fails, or ctx ends. The quiet
+// time counts from now at the earliest, since a call may be on its way.
+func WaitQuiet(ctx context.Context, enough time.Duration, quietFor func() (time.Duration, error)) error {
+	const leastPause = 5 * time.Millisecond
+	for pause := enough; ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+		quiet, err := quietFor()
+		if err != nil || quiet >= enough {
+			return err
+		}
+		pause = max(leastPause, enough-quiet)
+	}
+}

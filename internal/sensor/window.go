@@ -1,0 +1,118 @@
+package sensor
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"strings"
+	"time"
+)
+
+// A Window is what a standalone sensor saw from some time on, in a form that may
+// leave its process and be saved as JSON. Each name and value of a parameter,
+// and each segment of a path, is a salted digest. Whoever knows a value, as a
+// run knows its keys, can find it again.
+type Window struct {
+	Sensor   string        `json:"sensor"`
+	Instance string        `json:"instance"`
+	TTL      time.Duration `json:"ttl_ns"` // 0 if it is not known
+	Salt     string        `json:"salt"`
+	Sealed   Reading       `json:"reading"`
+	// Dropped means that the sensor had forgotten some of the calls.
+	Dropped  bool     `json:"dropped"`
+	Troubles []string `json:"troubles"`
+	// Uncertainty is how far off the times may be, once they are on the reader's clock.
+	Uncertainty time.Duration `json:"uncertainty_ns"`
+}
+
+func seal(r Reading) Window {
+	w := Window{Salt: rand.Text(), Sealed: Reading{Epoch: r.Epoch, Calls: r.Calls}}
+	for _, s := range r.Subjects {
+		w.Sealed.Subjects = append(w.Sealed.Subjects, s.mapped(w.sealed))
+	}
+	return w
+}
+
+// noDigits lets a digest say whether its text had a digit, which tells the name
+// of a route from an id.
+var noDigits = base64.NewEncoding("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%()*+,-.:").WithPadding(base64.NoPadding)
+
+func (w Window) sealed(text string) string {
+	if text == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(w.Salt + text))
+	mark := "~"
+	if strings.ContainsAny(text, "0123456789") {
+		mark = "~0"
+	}
+	return mark + noDigits.EncodeToString(sum[:12])
+}
+
+// mapped rewrites each text that may hold a value.
+func (s Subject) mapped(rewrite func(string) string) Subject {
+	segments := strings.Split(s.Path, "/")
+	for i, segment := range segments {
+		segments[i] = rewrite(segment)
+	}
+	out := Subject{Label: s.Label, Verb: s.Verb, Path: strings.Join(segments, "/")}
+	for _, p := range s.Params {
+		out.Params = append(out.Params, Param{rewrite(p.Name), rewrite(p.Value), p.InQuery})
+	}
+	return out
+}
+
+// Unseal puts back the texts that the run itself sent, which are all that
+// matching needs. The rest stay digests, which still tell subjects apart.
+func (w Window) Unseal(keys Keys) Reading {
+	plain := map[string]string{}
+	for _, s := range w.Sealed.Subjects {
+		s.mapped(func(digest string) string { plain[digest] = digest; return digest })
+	}
+	keys.eachText(func(text string) {
+		if digest := w.sealed(text); plain[digest] != "" {
+			plain[digest] = text
+		}
+	})
+	r := Reading{Epoch: w.Sealed.Epoch, Calls: w.Sealed.Calls}
+	for _, s := range w.Sealed.Subjects {
+		r.Subjects = append(r.Subjects, s.mapped(func(digest string) string { return plain[digest] }))
+	}
+	return r
+}
+
+// eachText visits every key, and every part of every URL that was sent.
+func (k Keys) eachText(visit func(string)) {
+	var patterns []string
+	for _, path := range k.Paths {
+		t := parseTemplate(path)
+		Subject{Path: t.path, Params: t.query}.mapped(func(part string) string {
+			if !strings.Contains(part, placeholder) {
+				visit(boundedText(part))
+			} else if part != placeholder {
+				patterns = append(patterns, part)
+			}
+			return part
+		})
+	}
+	for key := range k.Count {
+		name := k.Name(key)
+		visit(name)
+		for _, pattern := range patterns {
+			visit(boundedText(strings.ReplaceAll(pattern, placeholder, name)))
+		}
+	}
+}
+
+// Check refuses a window that would mislead or crash whatever reads it.
+func (w Window) Check() error {
+	var last time.Duration
+	for i, call := range w.Sealed.Calls {
+		if call.Subject < 0 || call.Subject >= len(w.Sealed.Subjects) || call.End < call.Start || i > 0 && call.Start < last {
+			return errors.New("its list of calls is damaged")
+		}
+		last = call.Start
+	}
+	return nil
+}
