@@ -1,3 +1,107 @@
 package sensor
 
-var mysqlProtocol = protocol{name: "MySQL", defaultPort: "3306"}
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"time"
+)
+
+var mysqlProtocol = protocol{
+	name:        "MySQL",
+	defaultPort: "3306",
+	greet:       greetMySQL,
+	track: func(r *Recorder, trouble func(string)) tracker {
+		return &mysqlTracker{sqlSession: sqlSession{recorder: r, trouble: trouble}, dialect: sqlDialect{mysql: true, backslashes: true}}
+	},
+}
+
+// Capabilities. MariaDB's own are in the upper half.
+const (
+	mysqlNotMariaDB       = 1 << 0
+	mysqlCompress         = 1 << 5
+	mysqlProtocol41       = 1 << 9
+	mysqlTLS              = 1 << 11
+	mysqlDeprecateEOF     = 1 << 24
+	mysqlOptionalMetadata = 1 << 25
+	mysqlZstd             = 1 << 26
+	mysqlQueryAttributes  = 1 << 27
+	mariadbCacheMetadata  = 1 << 36
+)
+
+const (
+	mysqlHeader    = 4
+	mysqlHandshake = 10
+
+	mysqlTLSTrouble = "a client would not go on when the tap declined TLS, which would hide its queries; " +
+		"turn TLS off where the app connects to the tap: --skip-ssl, --ssl-mode=DISABLED or tls=false"
+	notMySQLTrouble = "a connection did not follow MySQL's protocol, so its calls were not counted; " +
+		"check that the client and the upstream both speak MySQL, without TLS or compression"
+)
+
+// greetMySQL leaves a broken connection for the relay to find.
+func greetMySQL(client, server net.Conn, t tracker) error {
+	const patience, maxGreeting = 30 * time.Second, 4 << 10
+	_ = server.SetReadDeadline(time.Now().Add(patience))
+	greeting := make([]byte, maxGreeting)
+	_, err := io.ReadFull(server, greeting[:mysqlHeader])
+	length := mysqlLength(greeting)
+	if err == nil && mysqlHeader+length > maxGreeting {
+		return errors.New(notMySQLTrouble)
+	}
+	if err == nil {
+		greeting = greeting[:mysqlHeader+length]
+		_, err = io.ReadFull(server, greeting[mysqlHeader:])
+	}
+	if err != nil {
+		return errors.New("the upstream took a connection and sent no MySQL greeting; check that it is a running MySQL or MariaDB")
+	}
+	_ = server.SetReadDeadline(time.Time{})
+
+	low, high, _ := capabilityFields(greeting[mysqlHeader:])
+	if len(high) == 2 {
+		binary.LittleEndian.PutUint16(low, binary.LittleEndian.Uint16(low)&^(mysqlTLS|mysqlCompress))
+		binary.LittleEndian.PutUint16(high, binary.LittleEndian.Uint16(high)&^(mysqlZstd>>16))
+	}
+	t.fromServer(greeting)
+	_, _ = client.Write(greeting)
+	if len(high) < 2 {
+		return nil // an error, such as "too many connections"
+	}
+
+	var login [mysqlHeader + 2]byte
+	n, err := io.ReadFull(client, login[:])
+	asksForTLS := err == nil && binary.LittleEndian.Uint16(login[mysqlHeader:])&mysqlTLS != 0
+	if asksForTLS || errors.Is(err, io.EOF) && tookGreeting(client) {
+		return errors.New(mysqlTLSTrouble)
+	}
+	t.fromClient(login[:n])
+	_, _ = server.Write(login[:n])
+	return nil
+}
+
+// tookGreeting tells a client that read the greeting and hung up from a check
+// that the port is open, whose system resets the connection at the unread bytes.
+func tookGreeting(client net.Conn) bool {
+	const roundTrip = 100 * time.Millisecond
+	time.Sleep(roundTrip)
+	_, err := client.Write([]byte{0})
+	return err == nil
+}
+
+func mysqlLength(header sqlFields) int { return int(header.littleEndian(3)) }
+
+// capabilityFields finds where a greeting states the server's capabilities.
+func capabilityFields(greeting sqlFields) (low, high, mariadb sqlFields) {
+	if greeting.littleEndian(1) != mysqlHandshake {
+		return nil, nil, nil
+	}
+	greeting.text()          // version
+	greeting.take(4 + 8 + 1) // connection, challenge, filler
+	low = greeting.take(2)
+	greeting.take(1 + 2) // character set, status
+	high = greeting.take(2)
+	greeting.take(1 + 6) // length of the challenge, filler
+	return low, high, greeting.take(4)
+}

@@ -1,0 +1,176 @@
+package sensor
+
+// mysqlAwaits is the next part of an answer. Packets have no type: only their
+// place says what they are.
+type mysqlAwaits uint8
+
+const (
+	awaitsOnePacket mysqlAwaits = iota
+	awaitsLogin
+	awaitsPrepared
+	awaitsDefinitions // the rest of a prepare's answer
+	awaitsResult
+	awaitsColumns
+	awaitsColumnsEnd
+	awaitsRows
+)
+
+// How a packet of the server starts.
+const (
+	mysqlOK     = 0x00
+	mysqlUpload = 0xfb
+	mysqlEOF    = 0xfe
+	mysqlError  = 0xff
+)
+
+// Status flags.
+const (
+	mysqlMoreResults   = 0x0008
+	mysqlCursorOpen    = 0x0040
+	mysqlNoBackslashes = 0x0200
+)
+
+const (
+	mysqlWantsTLSTrouble = "MySQL refused a connection that had no TLS, which a tap cannot use; " +
+		"set require_secure_transport=OFF on the server"
+	mysqlCutShortTrouble = "a query of more than 1 MiB held statements past that point, which were not counted; send them apart"
+)
+
+func (t *mysqlTracker) answer(body sqlFields) {
+	switch {
+	case !t.greeted:
+		t.greeting(body)
+	case len(body) == 0:
+		t.lose(notMySQLTrouble)
+	case body[0] == mysqlError:
+		t.refused(body[1:])
+	case len(t.pending) == 0:
+		t.lose(notMySQLTrouble)
+	default:
+		t.advance(&t.pending[0], body)
+	}
+}
+
+func (t *mysqlTracker) greeting(body sqlFields) {
+	low, high, mariadb := capabilityFields(body)
+	t.greeted, t.capabilities = true, low.littleEndian(2)|high.littleEndian(2)<<16
+	if !t.has(mysqlNotMariaDB) {
+		t.capabilities |= mariadb.littleEndian(4) << 32
+	}
+}
+
+func (t *mysqlTracker) refused(body sqlFields) {
+	const insecureTransport, progressReport = 3159, 0xffff
+	code := body.littleEndian(2)
+	if code == insecureTransport {
+		t.trouble(mysqlWantsTLSTrouble)
+	}
+	// A server also sends an error unasked, before it hangs up.
+	if code != progressReport && len(t.pending) > 0 {
+		t.finish(true)
+	}
+}
+
+func (t *mysqlTracker) advance(r *mysqlRequest, body sqlFields) {
+	switch r.awaits {
+	case awaitsOnePacket:
+		t.finish(false)
+	case awaitsLogin:
+		if body[0] == mysqlOK {
+			t.status(body)
+			t.finish(false)
+		}
+	case awaitsPrepared:
+		if r.awaits, r.skip = awaitsDefinitions, t.prepared(r.prepared, body); r.skip == 0 {
+			t.finish(false)
+		}
+	case awaitsDefinitions:
+		if r.skip--; r.skip == 0 {
+			t.finish(false)
+		}
+	case awaitsResult:
+		t.result(r, body)
+	case awaitsColumns:
+		if r.skip--; r.skip == 0 {
+			r.awaits = t.afterColumns()
+		}
+	case awaitsColumnsEnd:
+		if body[0] != mysqlEOF {
+			t.lose(notMySQLTrouble)
+		} else if r.awaits = awaitsRows; t.status(body)&mysqlCursorOpen != 0 {
+			t.finish(false) // the rows are fetched later
+		}
+	case awaitsRows:
+		// A row starts so only when its first value needs several packets.
+		if body[0] == mysqlEOF && !t.server.long {
+			t.resultEnded(r, body)
+		}
+	}
+}
+
+func (t *mysqlTracker) result(r *mysqlRequest, body sqlFields) {
+	switch body[0] {
+	case mysqlOK:
+		t.resultEnded(r, body)
+	case mysqlUpload:
+		t.uploading = true
+	default:
+		r.awaits, r.skip = awaitsColumns, body.counted()
+		if t.has(mariadbCacheMetadata|mysqlOptionalMetadata) && len(body) > 0 && body[0] == 0 {
+			r.awaits = t.afterColumns()
+		}
+	}
+}
+
+func (t *mysqlTracker) afterColumns() mysqlAwaits {
+	if t.has(mysqlDeprecateEOF) {
+		return awaitsRows
+	}
+	return awaitsColumnsEnd
+}
+
+// status reads an OK or EOF packet.
+func (t *mysqlTracker) status(body sqlFields) uint64 {
+	if body.littleEndian(1) == mysqlEOF && !t.has(mysqlDeprecateEOF) {
+		body.take(2) // warnings
+	} else {
+		body.counted() // rows changed
+		body.counted() // last id
+	}
+	status := body.littleEndian(2)
+	t.dialect.backslashes = status&mysqlNoBackslashes == 0
+	return status
+}
+
+func (t *mysqlTracker) resultEnded(r *mysqlRequest, body sqlFields) {
+	if t.status(body)&mysqlMoreResults == 0 {
+		t.finish(false)
+		return
+	}
+	r.awaits = awaitsResult
+	switch {
+	case len(r.statements) == 0:
+	case r.statements[0].compound && body[0] != mysqlOK: // a procedure ends with an OK of its own
+	case len(r.statements) > 1:
+		if r.statements[0].isCall {
+			t.settle(1, false)
+		}
+		r.statements = r.statements[1:]
+	case r.cutShort:
+		t.trouble(mysqlCutShortTrouble)
+	}
+}
+
+// finish ends the first request. Statements that are left either never ran, or
+// were the body of a procedure.
+func (t *mysqlTracker) finish(failed bool) {
+	calls := 0
+	for _, s := range t.pending[0].statements {
+		if s.isCall {
+			calls++
+		}
+	}
+	t.pendingBytes -= t.pending[0].bytes
+	t.pending = dropFirst(t.pending, 1)
+	t.settle(calls, failed)
+}

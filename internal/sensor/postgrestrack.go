@@ -1,0 +1,269 @@
+package sensor
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	notPostgresTrouble = "a connection did not follow PostgreSQL's protocol, so its calls were not counted; " +
+		"check that the client and the upstream both speak PostgreSQL, without TLS"
+	postgresWantsTLSTrouble = "PostgreSQL refused a connection that had no TLS, which a tap cannot use; " +
+		"add a `host` line for the tap's address to pg_hba.conf"
+)
+
+// The client's messages.
+const (
+	pgQuery    = 'Q'
+	pgFunction = 'F'
+	pgParse    = 'P'
+	pgBind     = 'B'
+	pgDescribe = 'D'
+	pgExecute  = 'E'
+	pgClose    = 'C'
+	pgSync     = 'S'
+	pgCopyDone = 'c'
+	pgCopyFail = 'f'
+)
+
+// The server's messages.
+const (
+	pgParsed     = '1'
+	pgBound      = '2'
+	pgClosed     = '3'
+	pgParamTypes = 't'
+	pgColumns    = 'T'
+	pgNoColumns  = 'n'
+	pgComplete   = 'C'
+	pgEmpty      = 'I'
+	pgSuspended  = 's'
+	pgCopyIn     = 'G'
+	pgError      = 'E'
+	pgSetting    = 'S'
+	pgReady      = 'Z'
+)
+
+// A postgresTracker counts what the server logs: each simple query, however
+// many statements it holds, and the first execution of each portal.
+type postgresTracker struct {
+	sqlSession
+	dialect        sqlDialect
+	client, server sqlMessage
+	started        bool // the first message, which has no type, is past
+	loggedIn       bool
+
+	statements preparedSet[string, *postgresStatement]
+	portals    preparedSet[string, postgresPortal] // not yet executed
+
+	pending      []postgresRequest
+	pendingBytes int
+	skipping     bool // after an error, the server ignores all up to a Sync
+	copying      bool // the server ignores a Sync
+}
+
+// A postgresRequest is a message that awaits its answer.
+type postgresRequest struct {
+	kind           byte
+	isCall, failed bool
+	bytes          int
+	described      *postgresStatement
+	undo           func() // if the server refuses or ignores it
+}
+
+func (r postgresRequest) endsWithReady() bool {
+	return r.kind == pgQuery || r.kind == pgFunction || r.kind == pgSync
+}
+
+func (t *postgresTracker) fromClient(data []byte) {
+	if !t.started && t.client.filled == 0 {
+		t.client.filled = 1
+	}
+	t.read(&t.client, data, func(kind byte) int {
+		switch kind {
+		case pgQuery, pgFunction, pgParse, pgBind, pgDescribe, pgExecute, pgClose:
+			return maxSQLMessage
+		}
+		return 0 // nor is a password ever kept
+	}, t.request)
+}
+
+func (t *postgresTracker) fromServer(data []byte) {
+	t.read(&t.server, data, func(kind byte) int {
+		switch kind {
+		case pgSetting, pgError, pgParamTypes, pgReady:
+			return maxText
+		}
+		return 0
+	}, t.answer)
+}
+
+func (t *postgresTracker) read(m *sqlMessage, data []byte, keep func(kind byte) int, handle func(kind byte, body sqlFields)) {
+	const maxStartup, maxLength = 10_000, 1 << 30 // the server's own limits
+	for len(data) > 0 && !t.lost {
+		if m.filled < len(m.header) {
+			if !m.takeHeader(&data, len(m.header)) {
+				return
+			}
+			length := binary.BigEndian.Uint32(m.header[1:])
+			if length < 4 || length > maxLength || !t.started && length > maxStartup {
+				t.lose(notPostgresTrouble)
+				return
+			}
+			m.left, m.keep = int(length)-4, keep(m.header[0])
+		}
+		if m.takeBody(&data) {
+			handle(m.header[0], m.body)
+			m.reset()
+		}
+	}
+}
+
+func (t *postgresTracker) request(kind byte, body sqlFields) {
+	t.started = true
+	if t.skipping && kind != pgSync || t.copying && kind == pgSync {
+		return
+	}
+	r := postgresRequest{kind: kind, bytes: len(body)}
+	switch kind {
+	case pgQuery:
+		if s := t.statementIn(&body); s.isCall {
+			t.call(&r, s.subject(nil))
+		}
+	case pgFunction:
+		s := sqlStatement{label: "fast-path function call"}
+		t.call(&r, s.subject(sqlValues{digestOf(body).String()}))
+	case pgParse:
+		r.undo = t.parse(body)
+	case pgBind:
+		t.bind(body)
+	case pgExecute:
+		t.execute(&r, boundedText(body.text()))
+	case pgDescribe:
+		if body.bigEndian(1) == 'S' {
+			r.described, _ = t.statements.get(boundedText(body.text()))
+		}
+	case pgClose:
+		if what, name := body.bigEndian(1), boundedText(body.text()); what == 'S' {
+			r.undo = t.replace(name, nil)
+		} else {
+			t.portals.remove(name)
+		}
+	case pgSync:
+		t.skipping = false
+	case pgCopyDone, pgCopyFail:
+		// It has no answer, but marks where a Sync counts again.
+		if t.copying = false; len(t.pending) == 0 {
+			return
+		}
+	default:
+		return
+	}
+	t.pending, t.pendingBytes = append(t.pending, r), t.pendingBytes+r.bytes
+	if len(t.pending) > maxSQLPending || t.pendingBytes > maxSQLQueueBytes {
+		t.lose(tooDeepTrouble)
+	}
+}
+
+func (t *postgresTracker) call(r *postgresRequest, subject Subject) {
+	r.isCall = true
+	r.bytes += postgresPortal{subject: subject}.size() - len(subject.Label) // which calls share
+	t.send(subject)
+}
+
+func (t *postgresTracker) answer(kind byte, body sqlFields) {
+	switch {
+	case kind == pgSetting:
+		if body.text() == "standard_conforming_strings" {
+			t.dialect.backslashes = body.text() == "off"
+		}
+		return
+	case !t.loggedIn:
+		t.loggedIn = kind == pgReady
+		if kind == pgError && bytes.Contains(body, []byte("no pg_hba.conf entry")) {
+			t.trouble(postgresWantsTLSTrouble)
+		}
+		return
+	case len(t.pending) == 0:
+		return
+	}
+	switch first := &t.pending[0]; {
+	case kind == pgError:
+		t.refused()
+	case kind == pgCopyIn:
+		t.startCopy()
+	case kind == pgParamTypes && first.described != nil:
+		first.described.readTypes(&body)
+	case first.endsWithReady():
+		if kind == pgReady {
+			t.finish(1, first.failed)
+		}
+		if kind == pgReady && len(t.pending) == 0 && body.bigEndian(1) == 'I' {
+			t.portals = preparedSet[string, postgresPortal]{} // they end with their transaction
+		}
+	case kind == pgReady:
+		t.lose(notPostgresTrouble)
+	case endsRequest(first.kind, kind):
+		t.finish(1, false)
+	}
+}
+
+func endsRequest(request, answer byte) bool {
+	switch answer {
+	case pgParsed:
+		return request == pgParse
+	case pgBound:
+		return request == pgBind
+	case pgClosed:
+		return request == pgClose
+	case pgColumns, pgNoColumns:
+		return request == pgDescribe
+	case pgComplete, pgEmpty, pgSuspended:
+		return request == pgExecute
+	}
+	return false
+}
+
+func (t *postgresTracker) refused() {
+	t.copying = false
+	if first := &t.pending[0]; first.endsWithReady() {
+		first.failed = true
+		return
+	}
+	n := slices.IndexFunc(t.pending, func(r postgresRequest) bool { return r.kind == pgSync })
+	if n < 0 {
+		n, t.skipping = len(t.pending), true
+	}
+	for _, r := range slices.Backward(t.pending[:n]) {
+		if r.undo != nil {
+			r.undo()
+		}
+	}
+	t.finish(n, true)
+}
+
+// startCopy drops the Sync that a client sends before it knows of the COPY.
+func (t *postgresTracker) startCopy() {
+	n := 1
+	for n < len(t.pending) && t.pending[n].kind == pgSync {
+		n++
+	}
+	t.copying = n == len(t.pending)
+	t.pending[n-1] = t.pending[0]
+	t.pending = dropFirst(t.pending, n-1)
+}
+
+// finish takes n requests off the queue. If they hold calls, only the first ran.
+func (t *postgresTracker) finish(n int, failed bool) {
+	for n < len(t.pending) && (t.pending[n].kind == pgCopyDone || t.pending[n].kind == pgCopyFail) {
+		n++
+	}
+	calls := 0
+	for _, r := range t.pending[:n] {
+		if t.pendingBytes -= r.bytes; r.isCall {
+			calls++
+		}
+	}
+	t.pending = dropFirst(t.pending, n)
+	t.settle(calls, failed)
+}

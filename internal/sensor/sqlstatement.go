@@ -1,0 +1,247 @@
+package sensor
+
+import (
+	"bytes"
+	"encoding/hex"
+	"hash/crc32"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+	"unique"
+)
+
+const (
+	// maxSQLLabel is generous, since a user picks a statement by its table,
+	// which an ORM names after every column.
+	maxSQLLabel = 8 << 10
+	maxLimits   = 16
+	sqlNull     = "\x00null"
+)
+
+// sqlValues are a call's values, as text. Those past maxParams are folded into
+// the last, which still tells calls apart.
+type sqlValues []string
+
+func (v *sqlValues) add(value string) {
+	if len(value) <= maxText && !utf8.ValidString(value) {
+		value = hex.EncodeToString([]byte(value))
+	}
+	if last := len(*v) - 1; last == maxParams-1 {
+		(*v)[last] = digestOf([]byte((*v)[last] + value)).String()
+		return
+	}
+	*v = append(*v, boundedText(value))
+}
+
+// A sqlStatement is a statement with its values taken out. Comments are
+// dropped: they change no answer, and a trace id in one would turn a herd of 100
+// into 100 herds of 1.
+type sqlStatement struct {
+	label        string
+	literals     sqlValues
+	placeholders int
+	limits       []int // the placeholders, from 0, that follow LIMIT
+	isCall       bool
+	// compound means that MySQL may answer it with many results.
+	compound bool
+}
+
+// asLimit keeps LIMIT 1 from being taken for key 1.
+func asLimit(value string) string { return "LIMIT " + value }
+
+// bind adds the value of a placeholder.
+func (s *sqlStatement) bind(values *sqlValues, placeholder int, value string) {
+	if slices.Contains(s.limits, placeholder) {
+		value = asLimit(value)
+	}
+	values.add(value)
+}
+
+// subject names each value by its statement and place, so that the values of
+// one statement do not make those of another look like noise.
+func (s *sqlStatement) subject(bound sqlValues) Subject {
+	subject := Subject{Label: s.label, Verb: s.label, Params: make([]Param, 0, len(bound)+len(s.literals))}
+	prefix := strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(s.label))), 36) + "."
+	for _, values := range []sqlValues{bound, s.literals} {
+		for _, value := range values {
+			subject.Params = append(subject.Params, Param{Name: prefix + strconv.Itoa(len(subject.Params)), Value: value})
+		}
+	}
+	return subject
+}
+
+func (s *sqlStatement) size() int {
+	size := 128 + len(s.label)
+	for _, value := range s.literals {
+		size += 16 + len(value)
+	}
+	return size
+}
+
+// cutShort says that the text went on, and gives the digest of the rest.
+func (s *sqlStatement) cutShort(rest string) {
+	s.label, s.isCall = strings.TrimSuffix(s.label, hidden)+hidden, true
+	s.literals.add(rest)
+}
+
+// whole reads a text as one call, of those of its statements that are calls.
+func (d sqlDialect) whole(text string) *sqlStatement {
+	lexer := sqlLexer{sqlDialect: d, rest: text}
+	all := lexer.statement()
+	for lexer.rest != "" {
+		switch next := lexer.statement(); {
+		case !next.isCall:
+		case !all.isCall:
+			all = next
+		default:
+			if len(all.label) < maxSQLLabel {
+				all.label += "; " + next.label
+			} else {
+				all.literals.add(next.label)
+			}
+			for _, value := range next.literals {
+				all.literals.add(value)
+			}
+		}
+	}
+	return all
+}
+
+// statement reads up to the next semicolon.
+func (l *sqlLexer) statement() *sqlStatement {
+	var n normaliser
+	for l.rest != "" {
+		kind, text := l.next()
+		if kind == sqlSign && text == ";" {
+			break
+		}
+		n.add(kind, text)
+	}
+	return n.finish()
+}
+
+// A normaliser builds a statement from its tokens.
+type normaliser struct {
+	sqlStatement
+	text        []byte
+	spaced      bool
+	word        string // the last, while only values, commas and a bracket follow it
+	firstString int    // the length of text after it, or 0
+	hasFrom     bool
+}
+
+func (n *normaliser) add(kind sqlKind, text string) {
+	switch kind {
+	case sqlSpace:
+		n.spaced = len(n.text) > 0
+		return
+	case sqlNumber, sqlString, sqlPlaceholder:
+		n.value(kind, text)
+		return
+	case sqlUnclosed:
+		// Some quote was misread, or is missing, so what follows any may be a value.
+		n.literals.add(text)
+		if n.firstString > 0 {
+			n.text = n.text[:n.firstString]
+		}
+		text = hidden
+	case sqlWord:
+		n.word = text
+		n.hasFrom = n.hasFrom || strings.EqualFold(text, "FROM")
+	default:
+		if text != "," && text != "(" {
+			n.word = ""
+		}
+	}
+	n.write(text)
+}
+
+func (n *normaliser) write(text string) {
+	if n.spaced {
+		n.text = append(n.text, ' ')
+	}
+	n.text, n.spaced = append(n.text, text...), false
+}
+
+func (n *normaliser) value(kind sqlKind, text string) {
+	isLimit := strings.EqualFold(n.word, "LIMIT")
+	switch {
+	case kind == sqlPlaceholder:
+		place := n.placeholders
+		if number, err := strconv.Atoi(text[1:]); err == nil {
+			place = number - 1
+		}
+		if n.placeholders++; isLimit && len(n.limits) < maxLimits {
+			n.limits = append(n.limits, place)
+		}
+	case isLimit:
+		n.literals.add(asLimit(text))
+	default:
+		n.literals.add(text)
+	}
+	// A list is one statement, whatever its length.
+	if strings.EqualFold(n.word, "IN") && bytes.HasSuffix(n.text, []byte("?,")) {
+		n.text, n.spaced = n.text[:len(n.text)-1], false
+	} else {
+		n.write("?")
+	}
+	if kind == sqlString && n.firstString == 0 {
+		n.firstString = len(n.text)
+	}
+}
+
+func (n *normaliser) finish() *sqlStatement {
+	s := n.sqlStatement
+	if len(n.text) > maxSQLLabel {
+		s.literals.add(string(n.text[maxSQLLabel:]))
+		n.text = append(n.text[:maxSQLLabel], hidden...)
+	}
+	// The subjects of a statement share one copy of its label.
+	s.label = unique.Make(strings.Map(printableOrMark, string(n.text))).Value()
+	s.classify(n.hasFrom)
+	return &s
+}
+
+func printableOrMark(r rune) rune {
+	if unicode.IsPrint(r) {
+		return r
+	}
+	return utf8.RuneError
+}
+
+const sessionFact = `(@@[\w.]+|(pg_catalog\.)?((version|database|schema|user|current_schema|current_database|connection_id|pg_backend_pid)\(\)|set_config\(\?, ?\?, ?[\w?]+\)))( AS \w+)?`
+
+var (
+	selectsSession = regexp.MustCompile(`(?i)^SELECT ` + sessionFact + `( ?, ?` + sessionFact + `)*( LIMIT \?)?$`)
+	showsData      = regexp.MustCompile(`(?i)^SHOW (FULL )?(TABLES?|COLUMNS|FIELDS|INDEX|INDEXES|KEYS|CREATE|DATABASES)\b`)
+	setsFromQuery  = regexp.MustCompile(`(?i)^SET (STATEMENT\b.*\bFOR\b|@\w+ ?:?=.*\()`)
+)
+
+// classify leaves out only what is known to be set-up, a ping or transaction
+// control: a call left out could hide a stampede.
+func (s *sqlStatement) classify(hasFrom bool) {
+	verb := s.label[:spanFrom(s.label, 0, isSQLLetter)]
+	rest := s.label[len(verb):]
+	is := func(text string) bool { return strings.EqualFold(rest[:min(len(rest), len(text))], text) }
+	switch strings.ToUpper(verb) {
+	case "COMMIT", "ROLLBACK", "END", "ABORT", "SAVEPOINT", "RELEASE", "START", "XA",
+		"USE", "RESET", "DISCARD", "PREPARE", "DEALLOCATE", "LISTEN", "UNLISTEN", "CLOSE":
+	case "BEGIN":
+		s.isCall = is(" NOT ATOMIC")
+		s.compound = s.isCall
+	case "SET":
+		s.isCall = hasFrom || setsFromQuery.MatchString(s.label)
+	case "SHOW":
+		s.isCall = showsData.MatchString(s.label)
+	case "SELECT":
+		isPing := slices.Equal(s.literals, sqlValues{"1"}) && (rest == " ?" || strings.EqualFold(rest, " ? FROM DUAL"))
+		s.isCall = !isPing && (hasFrom || !selectsSession.MatchString(s.label))
+	case "CALL", "EXECUTE", "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR":
+		s.isCall, s.compound = true, true
+	default:
+		s.isCall = s.label != ""
+	}
+}
