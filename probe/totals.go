@@ -13,6 +13,9 @@ type Totals struct {
 	// Ours means that each call is known to be for our requests, and to be
 	// counted on time. Otherwise readers must be seen to wait for the steps.
 	Ours bool
+	// Gaps means that calls are missing or out of place, for a reason that the
+	// caller gives to Probe.Doubt.
+	Gaps bool
 }
 
 // A Step is a rise in the count, at some time from From to To.
@@ -93,7 +96,7 @@ func (p *Probe) finishTotals(r *Report) {
 		perSecond[middle/time.Second] += s.Calls
 		r.Timeline.Calls[min(int(middle/p.slices.width), len(r.Timeline.Calls)-1)] += s.Calls
 	}
-	r.Origin = Origin{Sensor: p.config.Sensor, Exact: true, Totals: true, Calls: &calls}
+	r.Origin = Origin{Sensor: p.config.Sensor, Exact: !t.Gaps, Totals: true, Calls: &calls}
 	if ended := r.Requests.Scheduled - r.Requests.Dropped; ended > 0 {
 		r.Origin.CallsPerRequest = new(share(calls, ended))
 	}

@@ -18,6 +18,9 @@ func (p *Probe) blur(rises []rise, calls int64) string {
 		return fmt.Sprintf("the %s gives only totals, which cannot tell one key's herd from the refills of %s; run on one key with --keys 1, or use %s.",
 			sensor, units.Plural(t.keys, "key"), exactSensors)
 	}
+	if t.Gaps {
+		return fmt.Sprintf("with gaps in what the %s counted, refills cannot be told apart.", sensor)
+	}
 	for _, r := range rises {
 		end := r.start() + t.t
 		if r.holdup != nil {

@@ -12,10 +12,15 @@ import (
 // callsOverTime draws the origin calls in flight. That figure, unlike a count of
 // calls, does not depend on how wide a column's time slices are.
 func (p *page) callsOverTime(r *result.Result) {
+	title, heights := "origin calls in flight over time", func(t probe.Timeline) []int64 { return t.PeakInFlight }
+	// Totals have only the count, so it is drawn where no column has more.
+	if len(r.Runs) > 0 && !slices.ContainsFunc(r.Runs, func(run result.Run) bool { return !run.Origin.Totals }) {
+		title, heights = "origin calls counted at a time", func(t probe.Timeline) []int64 { return t.Calls }
+	}
 	var length time.Duration
 	for i := range r.Runs {
 		t := r.Runs[i].Timeline
-		length = max(length, time.Duration(t.Width)*time.Duration(len(t.PeakInFlight)))
+		length = max(length, time.Duration(t.Width)*time.Duration(len(heights(t))))
 	}
 	if length <= 0 {
 		return
@@ -25,14 +30,15 @@ func (p *page) callsOverTime(r *result.Result) {
 	}
 	nameWidth, barCount := p.chartLayout(r.Runs)
 	c := chart{
-		title:  "origin calls in flight over time (one scale; · is none)",
+		title:  title + " (one scale; · is none)",
 		height: func(value, greatest float64) float64 { return value / greatest },
 	}
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		s := series{name: run.Name, colours: verdictColours(run.Verdict)}
-		if len(run.Timeline.PeakInFlight) > 0 && run.Timeline.Width > 0 {
-			s.bars = peaks(run.Timeline, length, barCount, r.Partial)
+		if t := run.Timeline; len(heights(t)) > 0 && t.Width > 0 {
+			t.PeakInFlight = heights(t)
+			s.bars = peaks(t, length, barCount, r.Partial)
 			s.note = "peak " + units.Count(slices.Max(s.bars))
 		}
 		c.series = append(c.series, s)

@@ -1,14 +1,109 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/stampede/stampede/internal/accesslog"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
 )
 
 const originLogSensor = "origin log"
 
-func checkOriginLog(SensorOptions) error { return nil }
+func logParser(options SensorOptions) (*accesslog.Parser, error) {
+	parser, err := accesslog.New(cmp.Or(options.LogFormat, "combined"))
+	if err != nil {
+		return nil, fmt.Errorf("--origin-log-format: %w", err)
+	}
+	return parser, nil
+}
 
-func originLogGivesTotals(SensorOptions) bool { return true }
+func checkOriginLog(options SensorOptions) error {
+	_, err := logParser(options)
+	return err
+}
 
-func openOriginLog(context.Context, Options) (watcher, error) { return nil, errors.ErrUnsupported }
+func originLogGivesTotals(options SensorOptions) bool {
+	parser, err := logParser(options)
+	return err != nil || !parser.MayBeExact()
+}
+
+func openOriginLog(_ context.Context, options Options) (watcher, error) {
+	parser, err := logParser(options.Sensor)
+	if err != nil {
+		return nil, err
+	}
+	w := &logWatcher{options: options}
+	if options.Sensor.Log == "-" {
+		w.log = sensor.StreamLog(os.Stdin, parser)
+	} else if w.log, err = sensor.OpenLog(options.Sensor.Log, parser); err != nil {
+		return nil, fmt.Errorf("--origin-log: %w; name the file that the origin is writing, or pipe its lines in and give -", err)
+	}
+	return w, nil
+}
+
+// A logWatcher follows the origin's access log.
+type logWatcher struct {
+	options Options
+	log     *sensor.Log
+	start   time.Time
+}
+
+func (w *logWatcher) begin(start time.Time) {
+	w.start = start
+	w.log.Begin(start)
+}
+
+func (w *logWatcher) calls() (int64, bool) { return w.log.Calls(), true }
+
+func (w *logWatcher) close() { w.log.Close() }
+
+func (w *logWatcher) end(ctx context.Context, keys sensor.Keys) sighting {
+	s := w.options.Scenario
+	logged := w.log.End(ctx, max(s.Client.Timeout, time.Second))
+	seen := sight(s, w.options.Sensor, originLogSensor, logged.Reading, w.start, keys)
+	seen.doubts = append(logged.Doubts, seen.doubts...)
+	if logged.Grain > 0 {
+		return w.asTotals(seen, logged)
+	}
+	// The log cuts each time down to a millisecond.
+	seen.config.Lag = time.Millisecond
+	if len(logged.Doubts) > 0 {
+		seen.amend = func(run *result.Run, _ *spool) error {
+			run.Origin.Exact = false
+			return nil
+		}
+	}
+	return seen
+}
+
+// asTotals keeps only the number of calls in each grain of the log's clock.
+func (w *logWatcher) asTotals(seen sighting, logged sensor.Logged) sighting {
+	totals := probe.Totals{Gaps: len(logged.Doubts) > 0}
+	var ours, strangers int64
+	for _, call := range seen.calls {
+		to := w.start.Add(call.Start).Truncate(logged.Grain).Add(logged.Grain).Sub(w.start)
+		if n := len(totals.Steps); n == 0 || totals.Steps[n-1].To < to-logged.Grain/2 {
+			totals.Steps = append(totals.Steps, probe.Step{From: to - logged.Grain, To: to})
+		}
+		totals.Steps[len(totals.Steps)-1].Calls++
+		switch call.Match {
+		case probe.Matched:
+			ours++
+		case probe.Unmatched:
+			strangers++
+		}
+	}
+	totals.Ours = ours == int64(len(seen.calls))
+	if ours > 0 && strangers > 0 && w.options.Sensor.Match == nil {
+		seen.doubts = append(seen.doubts, fmt.Sprintf("the origin log holds %s for none of our keys, which totals cannot tell from refills; choose the calls that count with --origin-match.",
+			units.Plural(strangers, "call")))
+	}
+	return sightTotals(w.options.Scenario, originLogSensor, totals, seen.doubts)
+}

@@ -1,0 +1,172 @@
+// Package accesslog reads the lines of a web server's access log. A line with
+// no escapes in it costs no allocation.
+package accesslog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/suggest"
+)
+
+// An Entry is one request. Its slices are good until the line is changed, or
+// the next one is parsed.
+type Entry struct {
+	// Time is when the line was written, which most servers do at the reply's end.
+	Time time.Time
+	// Precise means that Time has a fraction of a second, and Timed that
+	// Duration is known to better than a second.
+	Precise, Timed bool
+	Duration       time.Duration
+
+	Method []byte // empty if it is not logged
+	Target []byte // the path and query, as sent
+	Status int    // 0 if it is not logged
+}
+
+// ErrNoRequest marks a line that is no fault, but holds no request: a blank one,
+// or that of a connection on which no HTTP was spoken.
+var ErrNoRequest = errors.New("it holds no request")
+
+// No error quotes its line, which may hold a secret.
+var (
+	errNotText  = errors.New("it is not plain text, but UTF-16 or compressed")
+	errLayout   = errors.New("it is not laid out as the format says")
+	errTime     = errors.New("its time is missing or cannot be read")
+	errDuration = errors.New("its duration is not a number")
+	errStatus   = errors.New("its status is not three digits")
+	errTarget   = errors.New("it has no request or path")
+)
+
+// A role is what a field of a line means.
+type role uint8
+
+const (
+	ignored role = iota
+	stamp
+	seconds
+	milliseconds
+	requestLine
+	method
+	target
+	path
+	query
+	status
+	roles
+)
+
+// fields holds a line's text by role, or nil where it has none.
+type fields [roles][]byte
+
+// A Parser reads lines of one format. It is not safe for concurrent use.
+type Parser struct {
+	layout *layout // nil for JSON lines
+	clock  clock
+	target []byte // scratch
+}
+
+const commonFormat = `$remote_addr $remote_ident $remote_user [$time_local] "$request" $status $body_bytes_sent`
+
+// New takes common, combined, json, or an nginx log_format string.
+func New(format string) (*Parser, error) {
+	switch name := strings.ToLower(strings.TrimSpace(format)); name {
+	case "json", "jsonl":
+		return &Parser{}, nil
+	case "common", "combined": // they differ only after the last field that is read
+		format = commonFormat
+	default:
+		if !strings.Contains(format, "$") {
+			if near, ok := suggest.Nearest(name, []string{"common", "combined", "json"}); ok {
+				return nil, fmt.Errorf("unknown format %q; did you mean %q?", format, near)
+			}
+			return nil, fmt.Errorf(`unknown format %q; choose common, combined or json, or give an nginx log_format in single quotes, such as '$msec $request_time "$request" $status'`, format)
+		}
+	}
+	layout, err := parseLayout(format)
+	if err != nil {
+		return nil, err
+	}
+	return &Parser{layout: layout}, nil
+}
+
+// MayBeExact reports whether the format has room for milliseconds and durations.
+func (p *Parser) MayBeExact() bool { return p.layout == nil || p.layout.exact }
+
+// Parse reads one line, with or without its line ending.
+func (p *Parser) Parse(line []byte) (Entry, error) {
+	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+	if len(line) == 0 {
+		return Entry{}, ErrNoRequest
+	}
+	if bytes.IndexByte(line, 0) >= 0 {
+		return Entry{}, errNotText
+	}
+	var f fields
+	var err error
+	if p.layout == nil {
+		err = splitJSON(line, &f)
+	} else {
+		err = p.layout.split(line, &f)
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	return p.entry(&f)
+}
+
+func (p *Parser) entry(f *fields) (Entry, error) {
+	var e Entry
+	var ok bool
+	if e.Time, e.Precise, ok = p.clock.read(f[stamp]); !ok {
+		return Entry{}, errTime
+	}
+	text, unit := f[seconds], time.Second
+	if text == nil {
+		text, unit = f[milliseconds], time.Millisecond
+	}
+	if logged(text) {
+		whole, billionths, pointed, ok := decimal(text)
+		if !ok || whole > 1e9 {
+			return Entry{}, errDuration
+		}
+		e.Duration = time.Duration(whole)*unit + time.Duration(billionths)*unit/1e9
+		e.Timed = pointed || unit < time.Second
+	}
+	if logged(f[status]) {
+		code, _, pointed, ok := decimal(f[status])
+		if !ok || pointed || code > 999 {
+			return Entry{}, errStatus
+		}
+		e.Status = int(code)
+	}
+
+	e.Method = f[method]
+	switch {
+	case f[requestLine] != nil && bytes.IndexByte(f[requestLine], ' ') > 0:
+		e.Method, e.Target, _ = bytes.Cut(f[requestLine], []byte(" "))
+		if end := bytes.LastIndex(e.Target, []byte(" HTTP/")); end >= 0 {
+			e.Target = e.Target[:end]
+		}
+	case f[target] != nil:
+		e.Target = f[target]
+	case f[path] != nil && logged(f[query]):
+		p.target = append(append(append(p.target[:0], f[path]...), '?'), bytes.TrimPrefix(f[query], []byte("?"))...)
+		e.Target = p.target
+	case f[path] != nil:
+		e.Target = f[path]
+	case f[requestLine] != nil && bytes.HasPrefix(f[requestLine], []byte("/")):
+		e.Target = f[requestLine]
+	case f[requestLine] == nil:
+		return Entry{}, errTarget
+	}
+	if !logged(e.Target) || bytes.HasPrefix(e.Method, []byte(`\`)) {
+		return Entry{}, ErrNoRequest
+	}
+	e.Target = unescape(e.Target)
+	return e, nil
+}
+
+func logged(text []byte) bool { return len(text) > 0 && string(text) != "-" && string(text) != "null" }
