@@ -20,6 +20,8 @@ type targetFlags struct {
 	insecure bool
 	maxSpare int
 	yes      bool
+
+	prime, allowCommands bool
 }
 
 func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet)) {
@@ -27,6 +29,8 @@ func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet))
 	group(flags, "Target", func(g *pflag.FlagSet) {
 		g.StringArrayVar(&f.targets, "target", nil, "send the load to `[NAME=]URL`; {key} in it, in a header or in the body stands for the key; repeat it to test several in turn")
 		request(g)
+		g.BoolVar(&f.prime, "prime", false, "request every key once before the run, unjudged")
+		g.BoolVar(&f.allowCommands, "allow-commands", false, "let the scenario's events run their commands")
 		g.BoolVarP(&f.insecure, "insecure", "k", false, "accept any TLS certificate")
 		g.IntVar(&f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
 		g.BoolVar(&f.yes, "yes", false, "agree to send over 1,000 requests a second to another machine")
@@ -43,7 +47,7 @@ func (f *targetFlags) apply(options *run.Options) error {
 	}
 	options.MaxSpare = f.maxSpare
 	if len(f.targets) == 0 {
-		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure")
+		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure", "prime")
 		if !f.flags.Changed("live") {
 			realOnly = append(realOnly, "max-spare")
 		}
@@ -63,6 +67,7 @@ func (f *targetFlags) apply(options *run.Options) error {
 	if !f.flags.Changed("strategy") {
 		options.Strategies = nil
 	}
+	options.Prime, options.AllowCommands = f.prime, f.allowCommands
 	if f.insecure {
 		options.TLS = &tls.Config{InsecureSkipVerify: true}
 	}

@@ -1,5 +1,109 @@
 package report
 
-import "github.com/stampede/stampede/internal/result"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
-func (p *page) interventions(*result.Result) {}
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+)
+
+// eventsListed bounds the events shown for a run; the result has them all.
+const eventsListed = 10
+
+// interventions says what was done to each target beside its schedule.
+func (p *page) interventions(r *result.Result) {
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		if run.Prime == nil && len(run.Events) == 0 {
+			continue
+		}
+		p.gap()
+		p.wrap("Done to "+run.Name+", beside the load", bold...)
+		if run.Prime != nil {
+			p.field("prime", describePrimed(run.Prime))
+		}
+		for _, e := range run.Events[:min(len(run.Events), eventsListed)] {
+			p.field("at "+e.At.String(), describeAction(e)+": "+describeOutcome(e))
+		}
+		if leftOut := len(run.Events) - eventsListed; leftOut > 0 {
+			p.field("", strings.TrimSpace(more(leftOut)))
+		}
+	}
+}
+
+// plannedEvents says the same of a plan. It leaves nothing out, since its
+// reader may be deciding whether to allow a command.
+func (p *page) plannedEvents(r *result.Result) {
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		if run.Prime == nil && len(run.Events) == 0 {
+			continue
+		}
+		p.gap()
+		p.wrap("For "+run.Name+", beside the load", bold...)
+		if run.Prime != nil {
+			p.field("prime", describePriming(run.Prime))
+		}
+		for _, e := range run.Events {
+			text := describeAction(e)
+			if e.Outcome == result.EventSkipped {
+				text += ": " + describeOutcome(e)
+			} else if e.Action == "command" {
+				text += "; it runs only with --allow-commands"
+			}
+			p.field("at "+e.At.String(), text)
+		}
+	}
+}
+
+func describePriming(prime *result.Prime) string {
+	text := units.Plural(int64(prime.Keys), "key")
+	if prime.Over > 0 {
+		return text + " requested over " + prime.Over.String()
+	}
+	return text + " requested first"
+}
+
+func describePrimed(prime *result.Prime) string {
+	text := fmt.Sprintf("%s, which took %s and is in no figure", describePriming(prime), prime.Took)
+	if prime.Failed == 0 {
+		return text
+	}
+	var causes []string
+	for _, cause := range slices.Sorted(maps.Keys(prime.Failures)) {
+		causes = append(causes, cause+": "+units.Count(prime.Failures[cause]))
+	}
+	return fmt.Sprintf("%s; %s failed and began cold (%s)", text, units.Count(int64(prime.Failed)), strings.Join(causes, ", "))
+}
+
+func describeAction(e result.FiredEvent) string {
+	text := e.Do
+	switch {
+	case e.Action == "command":
+		text += " (command: " + e.Detail + ")"
+	case e.Detail != "":
+		text += " (" + e.Detail + ")"
+	}
+	if e.Times > 1 {
+		text += " for " + units.Plural(int64(e.Times), "key")
+	}
+	if e.Soft {
+		text += ", soft"
+	}
+	return text
+}
+
+func describeOutcome(e result.FiredEvent) string {
+	switch {
+	case e.Outcome != result.EventDone:
+		return string(e.Outcome) + ": " + e.Error
+	case e.Took == nil:
+		return "done by the " + e.Action
+	case e.Soft:
+		return fmt.Sprintf("done in %s, and taken as an expiry", e.Took)
+	}
+	return fmt.Sprintf("done in %s; that leaves a key cold, and proves nothing about expiry", e.Took)
+}

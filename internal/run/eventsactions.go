@@ -1,0 +1,146 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/store"
+	"github.com/stampede/stampede/scenario"
+)
+
+const keyHole = "{key}"
+
+// An action invalidates keys in a real stack.
+type action interface {
+	traits() actionTraits
+	// open finds what would keep it from working, and changes nothing.
+	open(ctx context.Context) error
+	// do is safe for concurrent use. Its errors hold no secret, and give a cure.
+	do(ctx context.Context, key string) error
+	close()
+}
+
+type actionTraits struct {
+	detail string // with secrets removed
+	hasKey bool
+	// When it is done for many keys: the most keys, the most at once, and the
+	// time between two.
+	maxKeys, width int
+	gap            time.Duration
+}
+
+const maxEventKeys = 100_000
+
+type requestAction struct {
+	*sideClient
+	detail string
+}
+
+// newRequestAction fills in an event's request from the one that the target is sent.
+func newRequestAction(given scenario.EventRequest, target http1.Target, usual http1.Request, options Options) (action, error) {
+	request, err := wireRequest(scenario.Request{Method: cmp.Or(given.Method, "PURGE"), Path: given.Path, Headers: given.Headers, Body: given.Body})
+	if err != nil {
+		return nil, err
+	}
+	to := http1.Target{Scheme: target.Scheme, Host: target.Host, Address: target.Address}
+	if given.URL != "" {
+		if to, err = http1.ParseTarget(given.URL); err != nil {
+			return nil, err
+		}
+	}
+	request = to.Aim(request)
+
+	// Any header may be a credential, so another server gets none of them.
+	sameServer := to.Scheme == target.Scheme && strings.EqualFold(to.Address, target.Address)
+	if sameServer {
+		own := request.Headers
+		for _, header := range usual.Headers {
+			if !slices.ContainsFunc(own, func(h http1.Header) bool { return strings.EqualFold(h.Name, header.Name) }) {
+				request.Headers = append(request.Headers, header)
+			}
+		}
+	}
+	if request.Target == "" {
+		if url := "http://host" + usual.Target; !sameServer && result.RedactURL(url) != url {
+			return nil, errors.New("it goes to another server than the target, whose path or query may hold a credential; give it a path of its own")
+		}
+		request.Target = usual.Target
+	}
+	template, err := http1.Compile(request)
+	if err != nil {
+		return nil, err
+	}
+	to.Path = request.Target
+	return requestAction{newSideClient(to, template, options), request.Method + " " + result.RedactURL(to.String())}, nil
+}
+
+func (a requestAction) traits() actionTraits {
+	return actionTraits{a.detail, a.template.HasKey(), maxEventKeys, sideWidth, a.leastGap()}
+}
+
+func (a requestAction) open(ctx context.Context) error {
+	return httpload.Check(ctx, httpload.Config{Target: a.target, TLS: a.tls})
+}
+
+func (a requestAction) do(ctx context.Context, key string) error {
+	switch status, err := a.send(ctx, key); {
+	case err != nil:
+		return fmt.Errorf("%w; check the server that it goes to", err)
+	case status == http.StatusNotFound:
+		return errors.New("status 404; check its path, and that the key is cached by then (--prime)")
+	case status >= http.StatusMultipleChoices:
+		return fmt.Errorf("status %d; have the cache accept this request from this machine", status)
+	}
+	return nil
+}
+
+type storeAction struct {
+	address store.Address
+	name    string
+	evictor *store.Evictor // once open
+}
+
+func newStoreAction(e scenario.Event) (action, error) {
+	address, err := store.ParseAddress(e.Store)
+	if err != nil {
+		return nil, errors.New(strings.Replace(err.Error(), "use memory, ", "use ", 1))
+	}
+	if address.IsMemory() {
+		return nil, errors.New("it must be the target's own server; write it as redis://host or memcached://host")
+	}
+	return &storeAction{address: address, name: e.Key}, nil
+}
+
+func (a *storeAction) traits() actionTraits {
+	name := result.RedactEvent(scenario.Event{Store: a.address.String(), Key: a.name}).Key
+	return actionTraits{fmt.Sprintf("delete %s in %s", name, a.address), strings.Contains(a.name, keyHole), maxEventKeys, 16, 0}
+}
+
+func (a *storeAction) open(context.Context) (err error) {
+	a.evictor, err = store.DialEvictor(a.address)
+	return err
+}
+
+func (a *storeAction) do(_ context.Context, key string) error {
+	found, err := a.evictor.Evict(strings.ReplaceAll(a.name, keyHole, key))
+	if err == nil && !found {
+		return errors.New("the key was not there; check its name, with any prefix that the app adds, and that it is cached by then (--prime)")
+	}
+	return err
+}
+
+func (a *storeAction) close() {
+	if a.evictor != nil {
+		a.evictor.Close()
+		a.evictor = nil
+	}
+}

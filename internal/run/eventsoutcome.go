@@ -1,0 +1,206 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+var (
+	errCutShort = errors.New("the load ended first; move the event earlier, or run for longer")
+	// The origin's 200 looks like a purge, and its one call like a protected refill.
+	errPassedOn = errors.New("its request waited for the origin, so the cache passed it on; have the cache itself answer it")
+	errNoEffect = errors.New("no call followed it; check that it reaches the cached value, and that the key is requested afterwards")
+)
+
+// outline lists the events for a plan, where a command can be read in full.
+func (v *interventions) outline() []result.FiredEvent {
+	var events []result.FiredEvent
+	for _, e := range v.events {
+		planned := v.describe(e)
+		if e.Command != "" {
+			planned.Detail = result.MaskCommand(e.Command)
+		}
+		events = append(events, planned)
+	}
+	return events
+}
+
+func (v *interventions) describe(e *targetEvent) result.FiredEvent {
+	fired := result.FiredEvent{At: probe.Seconds(e.At), Do: e.Do, Action: "none", Soft: e.Soft, Times: e.times}
+	if e.action != nil {
+		fired.Action, fired.Detail = e.Action(), e.action.traits().detail
+	} else if onStandIn(e.Event, v.options) {
+		fired.Action, fired.Times = StandInSensor, 1
+	}
+	if why := whyUndoable(e.Event, v.options); why != "" {
+		fired.Outcome, fired.Error = result.EventSkipped, "it "+why
+	} else if e.At >= v.options.Scenario.Duration {
+		fired.Outcome, fired.Error = result.EventSkipped, "it lies past the end of the run"
+	}
+	return fired
+}
+
+// settle tells the sighting what the events did, in a load that ended at the
+// time given, and returns what became of each.
+func (v *interventions) settle(seen *sighting, ended time.Duration) []result.FiredEvent {
+	var events []result.FiredEvent
+	var removals []stroke
+	for _, e := range v.events {
+		fired := v.describe(e)
+		switch {
+		case e.At >= v.options.Scenario.Duration:
+		case fired.Outcome == result.EventSkipped:
+		case e.action == nil && e.At < ended:
+			fired.Outcome = result.EventDone
+		case len(e.strokes) == 0 || !e.strokes[0].began:
+			fired.Outcome, fired.Error = result.EventSkipped, "it lies after the last request; move it earlier, or send traffic after it"
+		default:
+			e.judge(&fired, seen)
+		}
+		if fired.Error != "" && e.At < v.options.Scenario.Duration {
+			verb := map[result.EventOutcome]string{result.EventFailed: "failed", result.EventSkipped: "was skipped"}[fired.Outcome]
+			seen.doubts = append(seen.doubts, fmt.Sprintf("%s %s: %s.", nameEvent(e.Event), verb, fired.Error))
+		}
+		for _, s := range e.strokes {
+			if s.err != nil {
+				continue
+			}
+			seen.invalidations = append(seen.invalidations, probe.Invalidation{At: s.begin, Key: s.key, Removed: !e.Soft})
+			if e.Soft {
+				continue
+			}
+			removals = append(removals, s)
+			// Totals have no calls to mark as cold, and prove an expiry of one key only.
+			if steps := seen.stepsDuring(s); e.times == 1 && len(steps) > 1 {
+				for _, step := range steps[1:] {
+					seen.invalidations = append(seen.invalidations, probe.Invalidation{At: max(s.begin, step.From), Key: s.key, Removed: true})
+				}
+			}
+		}
+		events = append(events, fired)
+	}
+	slices.SortStableFunc(seen.invalidations, func(a, b probe.Invalidation) int { return cmp.Compare(a.At, b.At) })
+	markCold(seen.calls, removals)
+	for _, k := range seen.kinds {
+		markCold(k.calls, removals)
+	}
+	return events
+}
+
+// judge holds an action's own word against the calls that were seen.
+func (e *targetEvent) judge(fired *result.FiredEvent, seen *sighting) {
+	begin := e.strokes[0].begin
+	var end time.Duration
+	var failed int64
+	var fault error
+	for i := range e.strokes {
+		s := &e.strokes[i]
+		if s.err == nil && e.Request != nil && seen.passedOn(*s) {
+			s.err = errPassedOn
+		}
+		if s.err != nil {
+			failed, fault = failed+1, cmp.Or(fault, s.err)
+		}
+		if s.began {
+			begin, end = min(begin, s.begin), max(end, s.end)
+		}
+	}
+	fired.Outcome, fired.Lag, fired.Took = result.EventFailed, new(probe.Millis(begin-e.At)), new(probe.Millis(end-begin))
+	switch {
+	case failed > 0 && e.times > 1:
+		fired.Error = fmt.Sprintf("for %s of %s, %v", units.Count(failed), units.Plural(int64(e.times), "key"), fault)
+	case failed > 0:
+		fired.Error = fault.Error()
+	case seen.noCallSince(begin):
+		fired.Error = errNoEffect.Error()
+	default:
+		fired.Outcome = result.EventDone
+	}
+}
+
+// clockDoubt is how far a sensor's times may be from the sender's.
+const clockDoubt = 5 * time.Millisecond
+
+func callsSince(calls []probe.Call, at time.Duration) []probe.Call {
+	i, _ := slices.BinarySearchFunc(calls, at-clockDoubt, func(c probe.Call, at time.Duration) int { return cmp.Compare(c.Start, at) })
+	return calls[i:]
+}
+
+func (seen *sighting) noCallSince(at time.Duration) bool {
+	if totals := seen.config.Totals; totals != nil {
+		return !slices.ContainsFunc(totals.Steps, func(step probe.Step) bool { return step.To >= at })
+	}
+	return seen.config.Sensor != "" && len(callsSince(seen.calls, at)) == 0
+}
+
+// stepsDuring gives the rises of a sensor's total that may lie within a stroke.
+func (seen *sighting) stepsDuring(s stroke) []probe.Step {
+	if seen.config.Totals == nil {
+		return nil
+	}
+	steps := seen.config.Totals.Steps
+	first := sort.Search(len(steps), func(i int) bool { return steps[i].To >= s.begin })
+	steps = steps[first:]
+	return steps[:sort.Search(len(steps), func(i int) bool { return steps[i].From > s.end })]
+}
+
+// slowPurge is longer than a cache takes to answer by itself. Totals give no
+// call's length, so this stands in for it.
+const slowPurge = 100 * time.Millisecond
+
+func (seen *sighting) passedOn(s stroke) bool {
+	return s.waitedFor(seen.calls) || s.end-s.begin >= slowPurge && len(seen.stepsDuring(s)) > 0
+}
+
+// waitedFor reports whether one call fills most of the stroke. A stroke that is
+// as quick as the clocks are doubtful shows nothing.
+func (s stroke) waitedFor(calls []probe.Call) bool {
+	took := s.end - s.begin
+	for _, c := range callsSince(calls, s.begin) {
+		if took < 2*clockDoubt || c.Start > s.begin+took/2 {
+			break
+		}
+		mayBeIts := s.key == probe.AllKeys || c.Match == probe.Unmatched || c.Key == s.key
+		if mayBeIts && c.End <= s.end+clockDoubt && 2*(c.End-c.Start) > took {
+			return true
+		}
+	}
+	return false
+}
+
+// markCold marks every call whose value a removal may have taken. A removal
+// happens somewhere within its stroke, perhaps more than once, so a value that
+// was filled before the stroke's end is no longer known to have expired.
+func markCold(calls []probe.Call, removals []stroke) {
+	if len(removals) == 0 {
+		return
+	}
+	slices.SortFunc(removals, func(a, b stroke) int { return cmp.Compare(a.begin, b.begin) })
+	removedUntil := map[int]time.Duration{} // by key
+	var anyUntil time.Duration
+	filled := map[int]time.Duration{} // by subject
+	for i := range calls {
+		c := &calls[i]
+		for ; len(removals) > 0 && removals[0].begin <= c.Start+clockDoubt; removals = removals[1:] {
+			s := removals[0]
+			removedUntil[s.key], anyUntil = max(removedUntil[s.key], s.end), max(anyUntil, s.end)
+		}
+		until := anyUntil
+		if c.Match != probe.Unmatched {
+			until = max(removedUntil[c.Key], removedUntil[probe.AllKeys])
+		}
+		fill := filled[c.Subject]
+		c.Cold = c.Cold || until > fill
+		if !c.Failed && (c.Start > fill || c.End < fill) {
+			filled[c.Subject] = c.End
+		}
+	}
+}
