@@ -38,7 +38,7 @@ func (v *interventions) describe(e *targetEvent) result.FiredEvent {
 	if e.action != nil {
 		fired.Action, fired.Detail = e.Action(), e.action.traits().detail
 	} else if onStandIn(e.Event, v.options) {
-		fired.Action, fired.Times = StandInSensor, 1
+		fired.Action, fired.Times = standInSensor, 1
 	}
 	if why := whyUndoable(e.Event, v.options); why != "" {
 		fired.Outcome, fired.Error = result.EventSkipped, "it "+why
