@@ -19,6 +19,8 @@ type NginxConfig struct {
 // An NginxServer is a running nginx.
 type NginxServer struct {
 	Addr string // host:port
+	// CacheDir holds a file for each cached reply.
+	CacheDir string
 
 	t   testing.TB
 	log string
@@ -69,7 +71,7 @@ func Nginx(t testing.TB, config NginxConfig) *NginxServer {
 		t.Fatal(err)
 	}
 	Start(t, exec.Command(program, "-p", dir, "-c", conf, "-e", "stderr"), addr)
-	return &NginxServer{Addr: addr, t: t, log: filepath.Join(dir, "access.log")}
+	return &NginxServer{Addr: addr, CacheDir: filepath.Join(dir, "cache"), t: t, log: filepath.Join(dir, "access.log")}
 }
 
 // UpstreamCalls counts the calls in nginx's own access log. A line is written
