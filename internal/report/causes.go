@@ -61,9 +61,10 @@ func (s scene) neverRefilled() string {
 		h.Key, h.Start, units.Plural(h.Size, "call"))
 }
 
-// waitedOnLeader explains a stall in which few called and many waited.
+// waitedOnLeader explains a stall in which few called and many waited, unless a
+// diagnosis does.
 func (s scene) waitedOnLeader() string {
-	if s.Verdict != probe.Stalled {
+	if s.Verdict != probe.Stalled || len(s.Diagnosis) > 0 {
 		return ""
 	}
 	var h probe.Herd

@@ -1,5 +1,67 @@
 package report
 
-import "github.com/stampede/stampede/internal/result"
+import (
+	"fmt"
 
-func (p *page) advice(*result.Result) {}
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// advice draws each target's diagnosis, and the simulated fixes.
+func (p *page) advice(r *result.Result) {
+	explained := map[string]string{} // by change, the first column that needed it
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		for _, f := range run.Diagnosis {
+			p.gap()
+			p.lead("diagnosis of "+run.Name+": "+f.Summary+".", bold, f.Evidence)
+			change := fmt.Sprint(f.Change, f.Settings)
+			if first, repeated := explained[change]; repeated {
+				p.wrap("Change it as for " + first + ".")
+				continue
+			}
+			explained[change] = run.Name
+			p.wrap(f.Change)
+			for _, setting := range f.Settings {
+				p.wrap("in " + setting.Product + ": " + setting.Text)
+			}
+		}
+		if len(run.Advice) > 0 {
+			p.gap()
+			p.wrap("fixes for "+run.Name+" (simulated)", text.Bold)
+			p.wrap(describeBasis(run.Advice[0].Basis), text.Faint)
+			p.sideBySide(adviceGrid(run.Advice))
+		}
+	}
+}
+
+func describeBasis(b result.Basis) string {
+	basis := fmt.Sprintf("%s req/s on %s for %s, T %s", decimal(b.Rate), units.Plural(int64(b.Keys), "key"), b.Duration, b.T)
+	if b.TTL != nil {
+		basis += fmt.Sprintf(", TTL %s (%s)", b.TTL, b.TTLSource)
+	}
+	if b.Refills != "" {
+		basis += ", " + b.Refills + " refills only"
+	}
+	return basis
+}
+
+func adviceGrid(advice []result.Advice) grid {
+	g := grid{header: []string{"", "calls", "at once", "blocked", "for up to", "stale", "by up to"}}
+	length := func(count int64, longest probe.Millis) string {
+		if count == 0 {
+			return notApplicable
+		}
+		return longest.String()
+	}
+	for _, a := range advice {
+		g.rows = append(g.rows, []string{
+			a.Fix, units.Count(a.Calls), units.Count(a.PeakConcurrency),
+			units.Count(a.Blocked), length(a.Blocked, a.LongestWait), units.Count(a.Stale), length(a.Stale, a.MaxStaleAge),
+		})
+	}
+	return g
+}

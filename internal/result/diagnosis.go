@@ -1,5 +1,66 @@
 package result
 
-type Finding struct{}
+import "github.com/stampede/stampede/probe"
 
-type Advice struct{}
+// A Cause names a fault of a cache. Scripts may rely on these codes.
+type Cause string
+
+// The causes, whose rules docs/diagnosis.md states.
+const (
+	NoCoalescing      Cause = "no-coalescing"
+	UnprotectedExpiry Cause = "unprotected-expiry" // and protected when cold
+	UnprotectedCold   Cause = "unprotected-cold"   // and protected on expiry
+	NoSecondLook      Cause = "no-second-look"
+	PerInstance       Cause = "per-instance"
+	LockAgesOut       Cause = "lock-ages-out"
+	Wave              Cause = "wave"
+	StoresNothing     Cause = "stores-nothing"
+	Serialised        Cause = "serialised"
+)
+
+// A Finding is a fault that a target's run shows.
+type Finding struct {
+	Cause    Cause  `json:"cause"`
+	Summary  string `json:"summary"`
+	Evidence string `json:"evidence"`
+	Change   string `json:"change"`
+	// Settings make the change in a product. The run cannot tell which it met.
+	Settings []Setting `json:"settings"`
+}
+
+// A Setting is what to write in one product's configuration.
+type Setting struct {
+	Product string `json:"product"`
+	Text    string `json:"text"`
+}
+
+// Advice is the simulated effect of a fix. A run's first is the state without
+// any fix, for the others to be held against.
+type Advice struct {
+	Fix       string `json:"fix"`
+	Present   bool   `json:"present"`
+	Simulated bool   `json:"simulated"` // always true
+	Strategy  string `json:"strategy"`
+	Basis     Basis  `json:"basis"`
+
+	Calls           int64        `json:"calls"`
+	PeakConcurrency int64        `json:"peak_concurrency"`
+	Blocked         int64        `json:"blocked"`
+	LongestWait     probe.Millis `json:"longest_wait_ms"`
+	Stale           int64        `json:"stale"`
+	MaxStaleAge     probe.Millis `json:"max_stale_age_ms"`
+}
+
+// A Basis is what a simulation of a fix was given.
+type Basis struct {
+	Rate     float64       `json:"rate"` // mean requests a second
+	Keys     int           `json:"keys"`
+	Duration probe.Seconds `json:"duration_s"`
+	T        probe.Millis  `json:"t_ms"`
+	// TTL is nil if no value expires with age.
+	TTL *probe.Millis `json:"ttl_ms"`
+	// TTLSource is measured, given, assumed or shortened.
+	TTLSource string `json:"ttl_source,omitempty"`
+	// Refills is "cold" or "expired" if only that kind was simulated.
+	Refills string `json:"refills,omitempty"`
+}

@@ -1,0 +1,136 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+const (
+	// adviceRequests bounds one simulation. A request that waits costs several
+	// times as much as a hit, so a model in which all of them do gets fewer.
+	adviceRequests        = 200_000
+	adviceBlockedRequests = 25_000
+	// noExpiry is a TTL that outlasts any run.
+	noExpiry = 10_000 * time.Hour
+)
+
+// An adviceModel is the target's traffic and origin, as the run measured them.
+type adviceModel struct {
+	scenario *scenario.Scenario
+	basis    result.Basis
+}
+
+func (m adviceModel) expires() bool {
+	return m.basis.TTL != nil || slices.ContainsFunc(m.scenario.Events, func(e scenario.Event) bool { return e.Do == "expire" })
+}
+
+func (p patient) model(faults []fault) (adviceModel, bool) {
+	f, t := faults[0], p.t()
+	if t == 0 {
+		return adviceModel{}, false
+	}
+	s, defaults := p.scenario.Clone(), scenario.Default()
+	s.Cache, s.App, s.Strategies, s.Client.Retries = defaults.Cache, defaults.App, nil, 0
+	if p.Origin.Sensor != standInSensor {
+		s.Origin = scenario.Origin{Latency: scenario.Latency{Median: t}}
+	}
+	if p.oneKey {
+		s.Keys = defaults.Keys
+		for i := range s.Traffic {
+			s.Traffic[i].Keys = nil
+		}
+	}
+	s.Events = p.modelEvents(f.only)
+	if f.only != expiredRefills && len(p.Herds) > 0 && p.Herds[0].Cold && p.Herds[0].Start < p.firstInvalidation() {
+		s.Cache.Start = "cold"
+	}
+
+	m := adviceModel{scenario: s, basis: result.Basis{T: probe.Millis(t), Refills: string(f.only)}}
+	unstored := f.Cause == result.StoresNothing || f.Cause == result.Serialised
+	s.Cache.TTL, m.basis.TTLSource = p.modelTTL(f, unstored)
+
+	budget := float64(adviceRequests)
+	if unstored || p.hitRateBelow(0.8) {
+		budget = adviceBlockedRequests
+	}
+	if s.Schedule().Expected() > budget && !m.shrink(f.typical.Herd, budget, faults[len(faults)-1].Cause == result.Wave) {
+		return adviceModel{}, false
+	}
+	if s.Cache.TTL != noExpiry {
+		m.basis.TTL = new(probe.Millis(s.Cache.TTL))
+	}
+	m.basis.Keys, m.basis.Duration = s.KeyCount(), probe.Seconds(s.Duration)
+	m.basis.Rate = s.Schedule().Expected() / s.Duration.Seconds()
+	return m, true
+}
+
+func (p patient) firstInvalidation() probe.Seconds {
+	if len(p.seen.invalidations) == 0 {
+		return probe.Seconds(noExpiry)
+	}
+	return probe.Seconds(p.seen.invalidations[0].At)
+}
+
+// modelEvents repeats what was really done to the keys, if it led to the kind
+// of refill that is simulated.
+func (p patient) modelEvents(only refillKind) []scenario.Event {
+	var events []scenario.Event
+	for _, done := range p.seen.invalidations {
+		event, kind := scenario.Event{At: done.At, Do: "expire"}, expiredRefills
+		if done.Removed {
+			event.Do, kind = "delete", coldRefills
+		}
+		if done.Key != probe.AllKeys && !p.oneKey {
+			event.Key = p.scenario.KeyName(done.Key)
+		}
+		if only == "" || only == kind {
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+// modelTTL prefers what the cache did to what it was told.
+func (p patient) modelTTL(f fault, unstored bool) (ttl time.Duration, source string) {
+	given, hadEvents := p.seen.config.TTL, len(p.seen.invalidations) > 0
+	// A key without a crowd may lie expired for long before it is read, and a
+	// list that is cut short skips refills.
+	whole := p.Origin.Refills != nil && int64(len(p.Herds)) == *p.Origin.Refills
+	lives := p.valueLives(func(h probe.Herd) probe.Millis { return h.Span })
+	measurable := !unstored && !hadEvents && len(lives) > 0 && lives[len(lives)/4] > 0
+	switch {
+	case f.only == coldRefills:
+		return noExpiry, ""
+	case measurable && (given == 0 || whole && f.typical.Size > 0):
+		return lives[len(lives)/4], "measured"
+	case given > 0:
+		return given, "given"
+	case !unstored && (hadEvents || p.Origin.Expired == nil || p.Origin.Expired.Count == 0):
+		return noExpiry, ""
+	}
+	return p.scenario.Cache.TTL, "assumed"
+}
+
+// shrink puts steady traffic in place of a schedule that is too long: that of
+// the typical herd's key or, for a fault of many keys, the run's mean.
+func (m *adviceModel) shrink(typical probe.Herd, budget float64, wave bool) (fits bool) {
+	s, t := m.scenario, time.Duration(m.basis.T)
+	rate := s.Schedule().Expected() / s.Duration.Seconds()
+	if typical.Size > 0 && !wave {
+		rate, s.Keys = float64(max(typical.LambdaT, 1))/t.Seconds(), scenario.Default().Keys
+	} else if slices.ContainsFunc(s.Traffic, func(stream scenario.Stream) bool { return stream.Keys != nil }) {
+		s.Keys = scenario.Keys{Count: s.KeyCount(), Pick: "uniform"}
+	}
+	s.Traffic = []scenario.Stream{{Shape: "steady", Rate: scenario.Rate(rate), Arrivals: "poisson"}}
+	s.Duration = min(s.Duration, time.Duration(budget/rate*float64(time.Second)))
+	if len(s.Events) > 0 {
+		s.Events = []scenario.Event{{At: s.Duration / 3, Do: s.Events[0].Do}}
+	} else if fit := s.Duration * 2 / 5; s.Cache.TTL > fit && s.Cache.TTL != noExpiry {
+		s.Cache.TTL, m.basis.TTLSource = fit, "shortened"
+	}
+	return s.Duration >= 3*t
+}
