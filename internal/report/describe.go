@@ -199,8 +199,8 @@ func describeEvents(r *result.Result) []string {
 	var events []string
 	for _, event := range r.Scenario.Events {
 		text := event.Do
-		if event.Key != "" {
-			text += " key " + event.Key
+		if key := event.ScheduledKey(); key != "" {
+			text += " key " + key
 		}
 		text += " at " + units.ExactDuration(event.At)
 		if event.For > 0 {
