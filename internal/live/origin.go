@@ -74,6 +74,9 @@ func (o *Origin) Start(t0 time.Time) {
 	}
 }
 
+// Stop ends the events of a run, so that priming for the next meets a sound origin.
+func (o *Origin) Stop() { o.renew() }
+
 // ServeHTTP never answers 304, so that every call costs what a refill costs.
 // A call whose caller leaves ends there, as it does in the simulator.
 func (o *Origin) ServeHTTP(w http.ResponseWriter, req *http.Request) {

@@ -57,9 +57,9 @@ func (j *Job) foreseeExpiry() (text string, barred bool) {
 	case acts(true):
 		return "A soft event will expire a key.", false
 	case ttl == 0 && acts(false):
-		return "That needs a TTL below " + units.Duration(s.Duration) + "; give yours with --ttl to be sure. " + purgeOnly, false
+		return "A pass needs a TTL below " + units.Duration(s.Duration) + "; give yours with --ttl to be sure. " + purgeOnly, false
 	case ttl == 0:
-		return "That needs a TTL below " + units.Duration(s.Duration) + "; give yours with --ttl to be sure.", false
+		return "A pass needs a TTL below " + units.Duration(s.Duration) + "; give yours with --ttl to be sure.", false
 	case ttl < s.Duration || j.options.Prime && s.Cache.Start == "staggered":
 		return "A TTL of " + units.Duration(ttl) + " lets a key expire during the run.", false
 	}

@@ -88,6 +88,7 @@ func (w *standIn) close() { w.stop() }
 
 func (w *standIn) end(ctx context.Context, keys sensor.Keys) sighting {
 	seen := w.recorded.end(ctx, keys)
+	w.origin.Stop()
 	model := modelConfig(w.options.Scenario, standInSensor)
 	seen.config.T, seen.config.SlowT, seen.config.TTL = model.T, model.SlowT, model.TTL
 	return seen

@@ -44,9 +44,8 @@ func sight(s *scenario.Scenario, options SensorOptions, sensorName string, readi
 		SubjectName: func(subject int) string { return subjects[subject].Label },
 	}}
 	seen.kinds = seen.kinds[:min(len(seen.kinds), maxKinds)]
-	// A page's many quick queries must not set the time scale for its slow one.
 	if len(counted) > 0 {
-		main := counted[max(0, slices.IndexFunc(counted, func(k *kind) bool { return k.tied }))]
+		main := mainKind(counted)
 		seen.config.T, seen.config.SlowT = main.t, main.slowT
 	} else {
 		// With no call there is no T, and the model's keeps the advice in proportion.
@@ -61,6 +60,16 @@ func sight(s *scenario.Scenario, options SensorOptions, sensorName string, readi
 			sensorName, units.Count(int64(len(counted))), maxKinds))
 	}
 	return seen
+}
+
+// mainKind is the one that gives a run its T. It weighs each call by its length
+// twice over, so that a page's many quick queries cannot outweigh its slow one.
+func mainKind(kinds []*kind) *kind {
+	if tied := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return !k.tied }); len(tied) > 0 {
+		kinds = tied
+	}
+	weight := func(k *kind) float64 { return k.total.Seconds() * k.t.Seconds() }
+	return slices.MaxFunc(kinds, func(a, b *kind) int { return cmp.Compare(weight(a), weight(b)) })
 }
 
 // sortByKind gives the kinds that took the origin the most time first.

@@ -111,12 +111,12 @@ func undilute(run *result.Run, counted []*kind) {
 			worst.quoted(), worst.amplification(), *whole))
 	}
 	// A statement that expired safely says nothing for one that has a longer TTL.
-	if run.Verdict != probe.Protected {
+	if len(run.Doubts) > 0 {
 		return
 	}
 	for _, k := range counted {
 		crowded := slices.ContainsFunc(k.report.Herds, func(h probe.Herd) bool { return h.LambdaG >= leastCrowd })
-		if crowded && k.report.Verdict != probe.Protected {
+		if v := k.report.Verdict; crowded && v != probe.Protected && (v == probe.Inconclusive || run.Verdict == probe.Protected) {
 			addDoubt(run, fmt.Sprintf("%s is slow enough to draw a crowd, and was not seen to survive an expiry; run for over twice its TTL, or leave it out with --origin-match.", k.quoted()))
 			return
 		}

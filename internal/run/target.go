@@ -60,6 +60,7 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	if c.extras, err = planInterventions(options, url, request, template); err != nil {
 		return nil, err
 	}
+	c.run.Prime, c.run.Events = c.extras.plannedPrime(), c.extras.outline()
 	return c, nil
 }
 

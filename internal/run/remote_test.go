@@ -1,0 +1,37 @@
+package run
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stampede/stampede/internal/sensor"
+)
+
+func TestASensorThatWasSilentForAWhileIsADoubt(t *testing.T) {
+	t.Parallel()
+	recorder := sensor.NewRecorder()
+	var loaded, missed atomic.Bool
+	target := httptest.NewServer(sensor.Watch(recorder, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { loaded.Store(true) })))
+	defer target.Close()
+	control := sensor.Control{Name: "test tap", Recorder: recorder}.Handler()
+	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if loaded.Load() && !missed.Swap(true) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		control.ServeHTTP(w, req)
+	}))
+	defer flaky.Close()
+
+	run := runTargets(t, "{duration: 2s, traffic: [{shape: steady, rate: 10, arrivals: even}]}",
+		Options{Targets: []Target{{URL: target.URL}}, Sensor: SensorOptions{URL: flaky.URL}})
+	if doubts := strings.Join(run.Doubts, " "); !strings.Contains(doubts, "status 502") || !strings.Contains(doubts, "It answered again") {
+		t.Errorf("doubts: %s", doubts)
+	}
+	if *run.Origin.Calls != run.Requests.Sent {
+		t.Errorf("%d calls for %d requests", *run.Origin.Calls, run.Requests.Sent)
+	}
+}

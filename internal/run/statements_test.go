@@ -1,0 +1,138 @@
+package run
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/probe"
+)
+
+// A pageQuery is one statement of a made-up page, which is read 200 times a
+// second for 10 s.
+type pageQuery struct {
+	text string
+	took time.Duration
+	ttl  time.Duration // 0 is never cached
+	herd int           // the most readers that call at a refill
+}
+
+var pageKeys = sensor.Keys{
+	Count: 1, HasKey: true, Paths: []string{"/{key}"}, Name: strconv.Itoa,
+	Number: func(name string) (int, bool) { return 0, name == "0" },
+}
+
+func playPage(t *testing.T, queries []pageQuery) (*spool, sensor.Reading, time.Time) {
+	t.Helper()
+	requests, err := newSpool()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(requests.close)
+	recorder, start := sensor.NewRecorder(), time.Now()
+	fills, callers := make([]time.Duration, len(queries)), make([]int, len(queries))
+	for at := time.Duration(0); at < 10*time.Second; at += 5 * time.Millisecond {
+		end := at
+		for i, q := range queries {
+			if fills[i] == 0 || q.ttl == 0 || at >= fills[i]+q.ttl {
+				fills[i], callers[i] = at+q.took, 0
+			}
+			if at < fills[i] && callers[i] < max(1, q.herd) {
+				callers[i]++
+				subject := sensor.Subject{Label: q.text, Verb: q.text, Params: []sensor.Param{{Value: "0"}}}
+				recorder.Add(subject, start.Add(at), start.Add(at+q.took), false)
+			}
+			end = max(end, fills[i])
+		}
+		requests.add(probe.Request{At: at, End: end + 100*time.Microsecond, Sent: true})
+	}
+	return requests, recorder.Reading(), start
+}
+
+func judgePage(t *testing.T, match string, queries ...pageQuery) (run result.Run) {
+	t.Helper()
+	var options SensorOptions
+	if match != "" {
+		options.Match = regexp.MustCompile(match)
+	}
+	requests, reading, start := playPage(t, queries)
+	seen := sight(parse(t, "duration: 10s"), options, "test tap", reading, start, pageKeys)
+	seen.config.Real = true
+	if err := judgeRun(&run, requests, seen, false); err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func TestOneStatementIsNotHiddenByTheOthers(t *testing.T) {
+	const ms, s = time.Millisecond, time.Second
+	slow := func(herd int) pageQuery { return pageQuery{"SELECT slow", 200 * ms, 3 * s, herd} }
+	uncached, quick := pageQuery{"SELECT options", ms / 2, 0, 1}, pageQuery{"SELECT quick", 2 * ms, 200 * ms, 1}
+	for _, c := range []struct {
+		name, match string
+		queries     []pageQuery
+		verdict     probe.Verdict
+		worst       result.Behaviour
+		says        string
+	}{
+		{"all hold", "", []pageQuery{quick, slow(1)}, probe.Protected, result.Untested, "refills took"},
+		{"a stampede among uncached queries", "", []pageQuery{uncached, slow(99)}, probe.Stampede, result.Stampedes, "which the other statements dilute"},
+		{"a leak among many good refills", "", []pageQuery{quick, slow(8)}, probe.Leaking, result.Leaks, "took 8.0 calls for each refill"},
+		{"a leak among good refills under a crowd", "", []pageQuery{{"SELECT good", 200 * ms, 200 * ms, 1}, slow(8)}, probe.Leaking, result.Leaks, `judged alone, "SELECT slow"`},
+		{"a small herd among many good refills", "", []pageQuery{quick, slow(3)}, probe.Inconclusive, result.Untested, "took 3.0 calls for each refill"},
+		{"one never expires", "", []pageQuery{slow(1), {"SELECT hourly", 150 * ms, time.Hour, 1}}, probe.Inconclusive, result.Untested, `"SELECT hourly" is slow enough`},
+		{"uncached queries count", "", []pageQuery{uncached, slow(1)}, probe.Leaking, result.EveryRequest, ""},
+		{"until they are left out", "slow", []pageQuery{uncached, slow(1)}, probe.Protected, result.EveryRequest, "4 refills took 4 calls"},
+		{"a pattern that matches nothing", "absent", []pageQuery{slow(1)}, probe.Inconclusive, result.Holds, "chose none of the 4 calls"},
+	} {
+		run := judgePage(t, c.match, c.queries...)
+		said := strings.Join(append(run.Reasons, run.Doubts...), " ")
+		if run.Verdict != c.verdict || run.Statements[0].Behaviour != c.worst || !strings.Contains(said, c.says) {
+			t.Errorf("%s: %s, %q, %+v", c.name, run.Verdict, said, run.Statements)
+		}
+		if *run.Origin.T != probe.Millis(200*ms) {
+			t.Errorf("%s: T is %s", c.name, run.Origin.T)
+		}
+	}
+}
+
+func TestAStatementsPatternChoosesItAlone(t *testing.T) {
+	long := "SELECT a.id, a.name, count(*) FROM articles a JOIN comments c ON c.article = a.id WHERE "
+	labels := []string{long + "a.id = $1", long + "a.id = $1 LIMIT ?", long + "a.slug = ? ORDER BY name", "SELECT \"it's\" `x` $(y) \x1b"}
+	var queries []pageQuery
+	for _, label := range labels {
+		queries = append(queries, pageQuery{label, time.Millisecond, time.Hour, 1})
+	}
+	for _, s := range judgePage(t, "", queries...).Statements {
+		for _, label := range labels {
+			if regexp.MustCompile(s.Match).MatchString(label) != (label == s.Label) || strings.ContainsAny(s.Match, "'\x1b") {
+				t.Errorf("%q, for %q, is wrong about %q", s.Match, s.Label, label)
+			}
+		}
+	}
+}
+
+func TestAWindowThatCannotBeTrustedIsNoPass(t *testing.T) {
+	requests, reading, start := playPage(t, []pageQuery{{"SELECT slow", 200 * time.Millisecond, 3 * time.Second, 1}})
+	for says, window := range map[string]sensor.Window{
+		"4 refills took 4 calls":    {Uncertainty: 10 * time.Millisecond},
+		"known only to within 60ms": {Uncertainty: 60 * time.Millisecond},
+		"had to forget":             {Dropped: true},
+		"upstream died":             {Troubles: []string{"upstream died"}},
+	} {
+		window.Sensor, window.Sealed = "test tap", reading
+		seen := sightWindow(Options{Scenario: parse(t, "duration: 10s")}, window, start, pageKeys)
+		seen.config.Real = true
+		var run result.Run
+		if err := judgeRun(&run, requests, seen, false); err != nil {
+			t.Fatal(err)
+		}
+		if (run.Verdict == probe.Protected) != strings.Contains(says, "refills") || !strings.Contains(run.Reasons[0], says) {
+			t.Errorf("%s: %s, %q", says, run.Verdict, run.Reasons)
+		}
+	}
+}
