@@ -97,7 +97,7 @@ func TestDefaults(t *testing.T) {
 		`"app":{"instances":1,"workers":0},"origin":{"latency":{"median":"200ms"},"pool":0,"cores":0,"timeout":"0s"},` +
 		`"client":{"timeout":"30s","retries":0,"backoff":"100ms"},"events":[],` +
 		`"strategies":[{"use":"naive","name":"naive"},{"use":"single-flight","name":"single-flight"},{"use":"refresh-ahead","name":"refresh-ahead"}],` +
-		`"request":{"method":"GET","path":"/"}}`
+		`"request":{"method":"GET","path":"/"},"checks":[]}`
 	if got := jsonOf(t, Default()); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -61,7 +61,7 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 		case e.action == nil && e.At < ended:
 			fired.Outcome = result.EventDone
 		case len(e.strokes) == 0 || !e.strokes[0].began:
-			fired.Outcome, fired.Error = result.EventSkipped, "it lies after the last request; move it earlier, or send traffic after it"
+			fired.Outcome, fired.Error = result.EventSkipped, "the load ended before its time; move it earlier, or send traffic after it"
 		default:
 			e.judge(&fired, seen)
 		}
