@@ -85,12 +85,5 @@ func chooseStatement(all []result.Statement) (advice string, choice result.State
 	} else if slices.ContainsFunc(all, uncached) {
 		advice = "A statement that every request makes is not cached, and counts against the verdict. If that is by design, count only those that should be cached. "
 	}
-	// A failing statement, or else the slowest: that is the one worth caching.
-	best := 0
-	for i, s := range all[:min(len(all), shownStatements)] {
-		if !fails(all[0]) && s.T > all[best].T {
-			best = i
-		}
-	}
-	return advice + "To judge " + name(best) + " alone, add:", all[best]
+	return advice + "To judge " + name(0) + " alone, add:", all[0]
 }

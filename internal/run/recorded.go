@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/stampede/stampede/internal/listen"
@@ -19,20 +19,32 @@ type recorded struct {
 	options  Options
 	recorder *sensor.Recorder
 
-	start  time.Time
-	before atomic.Int64 // calls that came before start
+	start time.Time
+	first sensor.Ticket // of the calls since start
+
+	mu      sync.Mutex // guards the running count
+	count   int64
+	counted sensor.Ticket // up to here
 }
 
 func (w *recorded) begin(start time.Time) {
-	w.start = start
-	w.before.Store(w.recorder.Count())
+	w.start, w.first = start, sensor.Ticket(w.recorder.Count())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.count, w.counted = 0, w.first
 }
 
-func (w *recorded) calls() (int64, bool) { return w.recorder.Count() - w.before.Load(), true }
+func (w *recorded) calls() (int64, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	more, next := w.recorder.CountSince(w.counted, w.options.Sensor.Match)
+	w.count, w.counted = w.count+more, next
+	return w.count, true
+}
 
 func (w *recorded) end(ctx context.Context, keys sensor.Keys) sighting {
 	doubts := awaitIdle(ctx, w.options.Scenario, func() (time.Duration, error) {
-		return w.recorder.Quiet(sensor.Ticket(w.before.Load()), w.options.Sensor.Match), nil
+		return w.recorder.Quiet(w.first, w.options.Sensor.Match), nil
 	})
 	seen := sight(w.options.Scenario, w.options.Sensor, sensorName(w.options), w.recorder.Reading(), w.start, keys)
 	seen.doubts = append(seen.doubts, doubts...)

@@ -30,6 +30,7 @@ type remote struct {
 
 	start       time.Time
 	count       atomic.Int64
+	counted     sensor.Ticket // up to here; only the poller writes it
 	stopPolling func()
 	// silent is the first failed poll. end reads it once the poller has stopped.
 	silent error
@@ -51,7 +52,7 @@ func openRemote(ctx context.Context, options Options) (watcher, error) {
 }
 
 func (w *remote) begin(start time.Time) {
-	w.start, w.silent = start, nil
+	w.start, w.counted, w.silent = start, 0, nil
 	w.count.Store(0)
 	ctx, cancel := context.WithCancel(context.Background())
 	var poller sync.WaitGroup
@@ -61,10 +62,11 @@ func (w *remote) begin(start time.Time) {
 
 func (w *remote) poll(ctx context.Context) {
 	for ctx.Err() == nil {
-		count, err := w.sensor.Count(ctx, w.start)
+		status, err := w.sensor.Status(ctx, w.start, w.counted, w.options.Sensor.Match)
 		switch {
 		case err == nil:
-			w.count.Store(count)
+			w.count.Add(status.Calls)
+			w.counted = status.Next
 		case w.silent == nil && ctx.Err() == nil:
 			w.silent = fmt.Errorf("%s into the run, %w", units.Duration(max(0, time.Since(w.start))), err)
 		}
@@ -86,7 +88,8 @@ func (w *remote) end(ctx context.Context, keys sensor.Keys) sighting {
 	w.stopPolling()
 	s := w.options.Scenario
 	doubts := awaitIdle(ctx, s, func() (time.Duration, error) {
-		return w.sensor.Quiet(ctx, w.start, w.options.Sensor.Match)
+		status, err := w.sensor.Status(ctx, w.start, w.counted, w.options.Sensor.Match)
+		return status.Quiet, err
 	})
 	// An interrupted run still gets its calls.
 	window, err := w.sensor.Read(context.WithoutCancel(ctx), w.start)

@@ -62,14 +62,16 @@ func sight(s *scenario.Scenario, options SensorOptions, sensorName string, readi
 	return seen
 }
 
-// mainKind is the one that gives a run its T. It weighs each call by its length
-// twice over, so that a page's many quick queries cannot outweigh its slow one.
+// weight counts a call's length twice over, so that a page's many quick queries
+// cannot outweigh its slow one.
+func (k *kind) weight() float64 { return k.total.Seconds() * k.t.Seconds() }
+
+// mainKind is the one that gives a run its T.
 func mainKind(kinds []*kind) *kind {
 	if tied := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return !k.tied }); len(tied) > 0 {
 		kinds = tied
 	}
-	weight := func(k *kind) float64 { return k.total.Seconds() * k.t.Seconds() }
-	return slices.MaxFunc(kinds, func(a, b *kind) int { return cmp.Compare(weight(a), weight(b)) })
+	return slices.MaxFunc(kinds, func(a, b *kind) int { return cmp.Compare(a.weight(), b.weight()) })
 }
 
 // sortByKind gives the kinds that took the origin the most time first.

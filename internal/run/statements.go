@@ -42,9 +42,19 @@ func judgeKinds(requests *spool, seen sighting) error {
 
 func isWholeRun(kinds []*kind) bool { return len(kinds) == 1 && kinds[0].counted }
 
-// harm orders the behaviours. A statement that is never cached comes after those
-// that fail at a refill, since it is often meant to be so.
-var harm = []result.Behaviour{result.Stampedes, result.Leaks, result.EveryRequest, result.Untested, result.Holds}
+// rank puts the statements that fail at a refill first, and then those that count.
+// One that is never cached gets no higher place, since it is often meant to be so.
+func (k *kind) rank() int {
+	switch behaviour := k.behaviour(); {
+	case behaviour == result.Stampedes:
+		return 0
+	case behaviour == result.Leaks:
+		return 1
+	case k.counted:
+		return 2
+	}
+	return 3
+}
 
 // addStatements lists the statements, worst first, and keeps the good ones from
 // covering for a bad one.
@@ -54,7 +64,7 @@ func addStatements(run *result.Run, kinds []*kind) {
 	}
 	kinds = slices.Clone(kinds)
 	slices.SortStableFunc(kinds, func(a, b *kind) int {
-		return cmp.Compare(slices.Index(harm, a.behaviour()), slices.Index(harm, b.behaviour()))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.weight(), a.weight()))
 	})
 	for _, k := range kinds {
 		largest, _ := k.report.LargestHerd()

@@ -79,20 +79,25 @@ func TestOneStatementIsNotHiddenByTheOthers(t *testing.T) {
 		worst       result.Behaviour
 		says        string
 	}{
-		{"all hold", "", []pageQuery{quick, slow(1)}, probe.Protected, result.Untested, "refills took"},
+		{"all hold", "", []pageQuery{quick, slow(1)}, probe.Protected, result.Holds, "refills took"},
 		{"a stampede among uncached queries", "", []pageQuery{uncached, slow(99)}, probe.Stampede, result.Stampedes, "which the other statements dilute"},
 		{"a leak among many good refills", "", []pageQuery{quick, slow(8)}, probe.Leaking, result.Leaks, "took 8.0 calls for each refill"},
 		{"a leak among good refills under a crowd", "", []pageQuery{{"SELECT good", 200 * ms, 200 * ms, 1}, slow(8)}, probe.Leaking, result.Leaks, `judged alone, "SELECT slow"`},
-		{"a small herd among many good refills", "", []pageQuery{quick, slow(3)}, probe.Inconclusive, result.Untested, "took 3.0 calls for each refill"},
-		{"one never expires", "", []pageQuery{slow(1), {"SELECT hourly", 150 * ms, time.Hour, 1}}, probe.Inconclusive, result.Untested, `"SELECT hourly" is slow enough`},
-		{"uncached queries count", "", []pageQuery{uncached, slow(1)}, probe.Leaking, result.EveryRequest, ""},
-		{"until they are left out", "slow", []pageQuery{uncached, slow(1)}, probe.Protected, result.EveryRequest, "4 refills took 4 calls"},
+		{"a small herd among many good refills", "", []pageQuery{quick, slow(3)}, probe.Inconclusive, result.Holds, "took 3.0 calls for each refill"},
+		{"one never expires", "", []pageQuery{slow(1), {"SELECT hourly", 150 * ms, time.Hour, 1}}, probe.Inconclusive, result.Holds, `"SELECT hourly" is slow enough`},
+		{"uncached queries count", "", []pageQuery{uncached, slow(1)}, probe.Leaking, result.Holds, "2,004 calls"},
+		{"until they are left out", "slow", []pageQuery{uncached, slow(1)}, probe.Protected, result.Holds, "4 refills took 4 calls"},
 		{"a pattern that matches nothing", "absent", []pageQuery{slow(1)}, probe.Inconclusive, result.Holds, "chose none of the 4 calls"},
 	} {
 		run := judgePage(t, c.match, c.queries...)
 		said := strings.Join(append(run.Reasons, run.Doubts...), " ")
 		if run.Verdict != c.verdict || run.Statements[0].Behaviour != c.worst || !strings.Contains(said, c.says) {
 			t.Errorf("%s: %s, %q, %+v", c.name, run.Verdict, said, run.Statements)
+		}
+		for _, s := range run.Statements {
+			if (s.Behaviour == result.EveryRequest) != (s.Label == uncached.text) {
+				t.Errorf("%s: %+v", c.name, s)
+			}
 		}
 		if *run.Origin.T != probe.Millis(200*ms) {
 			t.Errorf("%s: T is %s", c.name, run.Origin.T)

@@ -1,9 +1,12 @@
 package sensor
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"net/http"
+	"net/url"
 	"regexp"
 	"sort"
 	"strconv"
@@ -27,8 +30,10 @@ type Status struct {
 	// Instance differs after a restart.
 	Instance string        `json:"instance"`
 	Now      time.Duration `json:"now_ns"`
-	// Calls and Quiet cover the calls since the time asked for.
+	// Calls counts the matching calls from the time and the ticket asked for, up
+	// to Next. Quiet is for all that match since the time.
 	Calls int64         `json:"calls"`
+	Next  Ticket        `json:"next"`
 	Quiet time.Duration `json:"quiet_ns"`
 }
 
@@ -44,65 +49,78 @@ type Control struct {
 
 // Handler answers GET alone, and changes nothing.
 func (c Control) Handler() http.Handler {
-	instance := rand.Text()
-	var sealing sync.Mutex // a window is a copy of the log, so one at a time bounds the memory
+	s := &controlServer{Control: c, instance: rand.Text()}
 	mux := http.NewServeMux()
-	status := func(w http.ResponseWriter, req *http.Request) {
-		since, ok := sinceOf(w, req)
-		if !ok {
-			return
-		}
-		match, err := regexp.Compile(req.FormValue("match"))
-		if err != nil {
-			http.Error(w, "match must be a regular expression", http.StatusBadRequest)
-			return
-		}
-		r := c.Recorder
-		s := Status{Version: controlVersion, Name: c.Name, Instance: instance, Now: time.Since(r.epoch)}
-		first := r.firstSince(since)
-		s.Calls = r.Count() - int64(first)
-		if req.Form.Has("match") { // progress and round trips need not hold up the tap
-			s.Quiet = r.Quiet(first, match)
-		}
-		reply(w, s)
-	}
-	mux.HandleFunc("GET /{$}", status)
-	mux.HandleFunc("GET "+statusPath, status)
-	mux.HandleFunc("GET "+windowPath, func(w http.ResponseWriter, req *http.Request) {
-		since, ok := sinceOf(w, req)
-		if !ok {
-			return
-		}
-		sealing.Lock()
-		defer sealing.Unlock()
-		reading, whole := c.Recorder.readingSince(since)
-		window := seal(reading)
-		window.Sensor, window.Instance, window.TTL, window.Dropped = c.Name, instance, c.TTL, !whole
-		if c.Troubles != nil {
-			window.Troubles = c.Troubles(c.Recorder.epoch.Add(since))
-		}
-		// A reader that hangs must not keep the others out.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(windowTimeout))
-		reply(w, window)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
-	})
+	mux.HandleFunc("GET /{$}", answering(s.status))
+	mux.HandleFunc("GET "+statusPath, answering(s.status))
+	mux.HandleFunc("GET "+windowPath, answering(s.window))
 	return mux
 }
 
-func sinceOf(w http.ResponseWriter, req *http.Request) (since time.Duration, ok bool) {
-	typed := req.FormValue("since")
-	nanoseconds, err := strconv.ParseInt(typed, 10, 64)
-	if err != nil && typed != "" {
-		http.Error(w, "since must be nanoseconds on the sensor's clock", http.StatusBadRequest)
-		return 0, false
-	}
-	return time.Duration(nanoseconds), true
+type controlServer struct {
+	Control
+	instance string
+	sealing  sync.Mutex // a window is a copy of the log, so one at a time bounds the memory
 }
 
-func reply[T Status | Window](w http.ResponseWriter, answer T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(answer) // the reader notices a cut
+// A controlQuery narrows what is asked for. Its zero value takes every call.
+type controlQuery struct {
+	since time.Duration
+	from  Ticket
+	match *regexp.Regexp
+}
+
+func (q controlQuery) encode() string {
+	values := url.Values{"since": {strconv.FormatInt(int64(q.since), 10)}, "from": {strconv.FormatInt(int64(q.from), 10)}}
+	if q.match != nil {
+		values.Set("match", q.match.String())
+	}
+	return values.Encode()
+}
+
+func answering(answer func(http.ResponseWriter, controlQuery)) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		values := req.URL.Query()
+		since, badSince := strconv.ParseInt(cmp.Or(values.Get("since"), "0"), 10, 64)
+		from, badFrom := strconv.ParseInt(cmp.Or(values.Get("from"), "0"), 10, 64)
+		q := controlQuery{since: time.Duration(since), from: Ticket(from)}
+		var badMatch error
+		if values.Has("match") {
+			q.match, badMatch = regexp.Compile(values.Get("match"))
+		}
+		if errors.Join(badSince, badFrom, badMatch) != nil {
+			http.Error(w, "since and from must be whole numbers, and match a regular expression", http.StatusBadRequest)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Cache-Control", "no-store")
+		answer(w, q)
+	}
+}
+
+func (s *controlServer) status(w http.ResponseWriter, q controlQuery) {
+	r := s.Recorder
+	status := Status{Version: controlVersion, Name: s.Name, Instance: s.instance, Now: time.Since(r.epoch)}
+	first := r.firstSince(q.since)
+	status.Calls, status.Next = r.CountSince(max(first, q.from), q.match)
+	status.Quiet = r.Quiet(first, q.match)
+	_ = json.NewEncoder(w).Encode(status) // the reader notices a cut
+}
+
+func (s *controlServer) window(w http.ResponseWriter, q controlQuery) {
+	s.sealing.Lock()
+	defer s.sealing.Unlock()
+	reading, whole := s.Recorder.readingSince(q.since)
+	window := seal(reading)
+	window.Sensor, window.Instance, window.TTL, window.Dropped = s.Name, s.instance, s.TTL, !whole
+	if s.Troubles != nil {
+		window.Troubles = s.Troubles(s.Recorder.epoch.Add(q.since))
+	}
+	// A reader that hangs must not keep the others out.
+	conn := http.NewResponseController(w)
+	_ = conn.SetWriteDeadline(time.Now().Add(windowTimeout))
+	_ = json.NewEncoder(w).Encode(window)
+	_ = conn.SetWriteDeadline(time.Time{})
 }
 
 // firstSince finds the first remembered call that began at a time or later, in a

@@ -36,6 +36,30 @@ func (r *Recorder) Quiet(from Ticket, match *regexp.Regexp) time.Duration {
 	return now - latest
 }
 
+// CountSince counts the calls from a ticket on whose label matches, and gives the
+// ticket to go on from. A nil match takes every call.
+func (r *Recorder) CountSince(from Ticket, match *regexp.Regexp) (count int64, next Ticket) {
+	if match == nil {
+		next = Ticket(r.Count())
+		return int64(max(0, next-from)), next
+	}
+	byLabel := map[string]int64{}
+	r.mu.Lock()
+	next = r.newer.next()
+	for t := max(from, r.older.first); t < next; t++ {
+		_, subject := r.find(t)
+		byLabel[subject.Label]++
+	}
+	r.mu.Unlock()
+
+	for label, calls := range byLabel {
+		if match.MatchString(label) {
+			count += calls
+		}
+	}
+	return count, next
+}
+
 // WaitIdle waits until no call has been in flight for quiet, or ctx ends.
 func (r *Recorder) WaitIdle(ctx context.Context, quiet time.Duration) error {
 	return WaitQuiet(ctx, quiet, func() (time.Duration, error) { return r.Quiet(0, nil), nil })

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -83,10 +84,13 @@ func (r *Remote) Name() string { return r.opening.status.Name }
 // Close drops the connection.
 func (r *Remote) Close() { r.client.CloseIdleConnections() }
 
+// noCalls asks for the least work, and so makes the quickest round trip.
+var noCalls = controlQuery{since: math.MaxInt64}
+
 func (r *Remote) takeFix(ctx context.Context) (best fix, err error) {
 	for i := range roundTrips {
 		sent := time.Now()
-		status, err := r.status(ctx, nil)
+		status, err := r.status(ctx, noCalls)
 		if err != nil {
 			return best, err
 		}
@@ -99,31 +103,19 @@ func (r *Remote) takeFix(ctx context.Context) (best fix, err error) {
 }
 
 // since is a time on the sensor's clock that is surely not after start.
-func (r *Remote) since(start time.Time) url.Values {
+func (r *Remote) since(start time.Time) time.Duration {
 	f := r.opening
 	elapsed := start.Sub(f.ours)
-	theirs := f.status.Now + elapsed - f.within - time.Duration(maxDrift*float64(elapsed.Abs()))
-	return url.Values{"since": {strconv.FormatInt(int64(theirs), 10)}}
+	return f.status.Now + elapsed - f.within - time.Duration(maxDrift*float64(elapsed.Abs()))
 }
 
-// Count is the number of calls since start.
-func (r *Remote) Count(ctx context.Context, start time.Time) (int64, error) {
-	status, err := r.status(ctx, r.since(start))
-	return status.Calls, err
+// Status covers the calls since start whose label matches, and counts those from
+// a ticket on. A nil match takes every call.
+func (r *Remote) Status(ctx context.Context, start time.Time, from Ticket, match *regexp.Regexp) (Status, error) {
+	return r.status(ctx, controlQuery{r.since(start), from, match})
 }
 
-// Quiet is as a Recorder's, for the calls since start.
-func (r *Remote) Quiet(ctx context.Context, start time.Time, match *regexp.Regexp) (time.Duration, error) {
-	query := r.since(start)
-	query.Set("match", "")
-	if match != nil {
-		query.Set("match", match.String())
-	}
-	status, err := r.status(ctx, query)
-	return status.Quiet, err
-}
-
-func (r *Remote) status(ctx context.Context, query url.Values) (Status, error) {
+func (r *Remote) status(ctx context.Context, query controlQuery) (Status, error) {
 	status, err := get[Status](ctx, r, statusPath, query, statusTimeout, maxStatus)
 	switch {
 	case err != nil:
@@ -141,7 +133,7 @@ func (r *Remote) Read(ctx context.Context, start time.Time) (Window, error) {
 	if err != nil {
 		return Window{}, err
 	}
-	opening, query := r.opening, r.since(start)
+	opening, query := r.opening, controlQuery{since: r.since(start)}
 	r.opening = closing
 	w, err := get[Window](ctx, r, windowPath, query, windowTimeout, maxWindow)
 	if err != nil {
@@ -180,11 +172,11 @@ func (w *Window) align(opening, closing fix, start time.Time) {
 	w.Sealed.Epoch, w.Sealed.Calls = start, calls
 }
 
-func get[T Status | Window](ctx context.Context, r *Remote, path string, query url.Values, timeout time.Duration, limit int64) (answer T, err error) {
+func get[T Status | Window](ctx context.Context, r *Remote, path string, query controlQuery, timeout time.Duration, limit int64) (answer T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	u := r.base.JoinPath(path)
-	u.RawQuery = query.Encode()
+	u.RawQuery = query.encode()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return answer, r.silent(err, timeout)

@@ -149,8 +149,11 @@ func TestRemoteReadsASkewedSensorOverASlowLink(t *testing.T) {
 	earliest := time.Since(start)
 	recorder.End(recorder.Begin(statementOf("q", "secret")), false)
 	latest := time.Since(start)
-	if count, err := remote.Count(t.Context(), start); count != 1 || err != nil {
-		t.Errorf("count %d, %v", count, err)
+	if status, err := remote.Status(t.Context(), start, 0, nil); status.Calls != 1 || err != nil {
+		t.Errorf("%+v, %v", status, err)
+	}
+	if status, err := remote.Status(t.Context(), start, 0, regexp.MustCompile("before")); status.Calls != 0 || status.Next != 2 || err != nil {
+		t.Errorf("with a match: %+v, %v", status, err)
 	}
 	w, err := remote.Read(t.Context(), start)
 	if err != nil || len(w.Sealed.Calls) != 1 || w.Sensor != "test tap" {
