@@ -34,6 +34,7 @@ var ErrNoRequest = errors.New("it holds no request")
 // No error quotes its line, which may hold a secret.
 var (
 	errNotText  = errors.New("it is not plain text, but UTF-16 or compressed")
+	errBareCR   = errors.New("it holds a carriage return; end each line with a line feed")
 	errLayout   = errors.New("it is not laid out as the format says")
 	errTime     = errors.New("its time is missing or cannot be read")
 	errDuration = errors.New("its duration is not a number")
@@ -104,6 +105,9 @@ func (p *Parser) Parse(line []byte) (Entry, error) {
 	if bytes.IndexByte(line, 0) >= 0 {
 		return Entry{}, errNotText
 	}
+	if bytes.IndexByte(line, '\r') >= 0 {
+		return Entry{}, errBareCR
+	}
 	var f fields
 	var err error
 	if p.layout == nil {
@@ -136,14 +140,16 @@ func (p *Parser) entry(f *fields) (Entry, error) {
 		e.Timed = pointed || unit < time.Second
 	}
 	if logged(f[status]) {
-		code, _, pointed, ok := decimal(f[status])
-		if !ok || pointed || code > 999 {
+		code, fraction, _, ok := decimal(f[status])
+		if !ok || fraction > 0 || code > 999 {
 			return Entry{}, errStatus
 		}
 		e.Status = int(code)
 	}
 
-	e.Method = f[method]
+	if logged(f[method]) {
+		e.Method = f[method]
+	}
 	switch {
 	case f[requestLine] != nil && bytes.IndexByte(f[requestLine], ' ') > 0:
 		e.Method, e.Target, _ = bytes.Cut(f[requestLine], []byte(" "))

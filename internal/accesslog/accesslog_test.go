@@ -26,7 +26,7 @@ var goodLines = []struct{ format, line, want string }{
 	{"json", jsonLine, "11:55:36.25 exactly GET /items/7 200 201ms"},
 	{"json", `{ "Time": "2025-10-10T11:55:36.5Z", "x": [1, {"path": "/no"}], "path": "\/a?b=1\u0026c", "duration_ms": 12.5 }`, "11:55:36.5 exactly  /a?b=1&c 0 12.5ms"},
 	{"json", `{"ts":1760097336250,"request":{"method":"GET","uri":"/x","headers":{"A":["b"]}},"duration":3,"status":200}`, "11:55:36.25 exactly GET /x 200"},
-	{"json", `{"ts":1760097336,"url":"/x","duration_s":5e-05}`, "11:55:36  /x 0 50µs"},
+	{"json", `{"ts":1760097336,"method":null,"url":"/x","duration_s":5e-05,"status":200.0}`, "11:55:36  /x 200 50µs"},
 }
 
 func mustNew(t testing.TB, format string) *Parser {
@@ -71,6 +71,7 @@ func TestBadLines(t *testing.T) {
 		{"combined", `::1 - - [10/Oct/2025:11:55:36 +0000] "\x16\x03 \x01" 400 0`, ErrNoRequest},
 		{"combined", jsonLine, errLayout},
 		{"combined", combinedLine[:60], errLayout},
+		{"combined", combinedLine + "\r" + combinedLine, errBareCR},
 		{"combined", "1\x000\x00", errNotText},
 		{timedFormat, `12 0.1 "GET / HTTP/1.1" 200`, errTime},
 		{timedFormat, `1760097336.250 0,1 "GET / HTTP/1.1" 200`, errDuration},

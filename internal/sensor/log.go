@@ -208,7 +208,7 @@ func loggedSubject(e accesslog.Entry) Subject {
 		path, query, _ := strings.Cut(string(e.Target), "?")
 		u = &url.URL{Path: path, RawQuery: query}
 	}
-	method := cmp.Or(string(e.Method), http.MethodGet)
+	method := cmp.Or(strings.ToUpper(string(e.Method)), http.MethodGet)
 	// A label is printed, and a log may hold anything.
 	return httpSubject(&http.Request{Method: url.QueryEscape(method), URL: u}, nil)
 }
