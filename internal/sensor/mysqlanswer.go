@@ -33,17 +33,16 @@ const (
 const (
 	mysqlWantsTLSTrouble = "MySQL refused a connection that had no TLS, which a tap cannot use; " +
 		"set require_secure_transport=OFF on the server"
-	mysqlCutShortTrouble = "a query of more than 1 MiB held statements past that point, which were not counted; send them apart"
 )
 
 func (t *mysqlTracker) answer(body sqlFields) {
 	switch {
-	case !t.greeted:
-		t.greeting(body)
 	case len(body) == 0:
 		t.lose(notMySQLTrouble)
 	case body[0] == mysqlError:
 		t.refused(body[1:])
+	case !t.greeted:
+		t.greeting(body)
 	case len(t.pending) == 0:
 		t.lose(notMySQLTrouble)
 	default:
@@ -60,10 +59,20 @@ func (t *mysqlTracker) greeting(body sqlFields) {
 }
 
 func (t *mysqlTracker) refused(body sqlFields) {
-	const insecureTransport, progressReport = 3159, 0xffff
+	const (
+		serverFull, userFull, shuttingDown, killed = 1040, 1203, 1053, 1927
+		insecureTransport, progressReport          = 3159, 0xffff
+	)
 	code := body.littleEndian(2)
-	if code == insecureTransport {
+	switch code {
+	case insecureTransport:
 		t.trouble(mysqlWantsTLSTrouble)
+	case serverFull, userFull:
+		t.trouble(fullTrouble)
+	case shuttingDown, killed:
+		if t.busy() {
+			t.trouble(cutOffTrouble)
+		}
 	}
 	// A server also sends an error unasked, before it hangs up.
 	if code != progressReport && len(t.pending) > 0 {
@@ -148,29 +157,12 @@ func (t *mysqlTracker) resultEnded(r *mysqlRequest, body sqlFields) {
 		return
 	}
 	r.awaits = awaitsResult
-	switch {
-	case len(r.statements) == 0:
-	case r.statements[0].compound && body[0] != mysqlOK: // a procedure ends with an OK of its own
-	case len(r.statements) > 1:
-		if r.statements[0].isCall {
-			t.settle(1, false)
-		}
-		r.statements = r.statements[1:]
-	case r.cutShort:
-		t.trouble(mysqlCutShortTrouble)
-	}
 }
 
-// finish ends the first request. Statements that are left either never ran, or
-// were the body of a procedure.
 func (t *mysqlTracker) finish(failed bool) {
-	calls := 0
-	for _, s := range t.pending[0].statements {
-		if s.isCall {
-			calls++
-		}
+	r := t.pending[0]
+	t.pending, t.pendingBytes = dropFirst(t.pending, 1), t.pendingBytes-r.bytes
+	if r.isCall {
+		t.settle(1, failed)
 	}
-	t.pendingBytes -= t.pending[0].bytes
-	t.pending = dropFirst(t.pending, 1)
-	t.settle(calls, failed)
 }

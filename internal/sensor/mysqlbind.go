@@ -27,10 +27,7 @@ type mysqlParam struct {
 }
 
 func (t *mysqlTracker) prepare(r *mysqlRequest, body sqlFields) {
-	s := t.dialect.whole(string(body))
-	if rest := t.client.overflow(); rest != "" {
-		s.cutShort(rest)
-	}
+	s := t.dialect.inMessage(&t.client, string(body))
 	t.latest = &mysqlStatement{sqlStatement: s, params: s.placeholders}
 	r.awaits, r.prepared = awaitsPrepared, t.latest
 }
@@ -113,7 +110,7 @@ func (t *mysqlTracker) execute(r *mysqlRequest, body sqlFields, bulk bool) {
 		values.add(rest)
 	}
 	t.dropLongData(s)
-	r.awaits, r.bytes = awaitsResult, r.bytes+s.size()-len(s.label)
+	r.bytes += s.size() - len(s.label) // which calls share
 	t.run(r, s.sqlStatement, values)
 }
 

@@ -26,8 +26,8 @@ const (
 	mysqlAnswerStart = 32
 )
 
-// A mysqlTracker counts what the server logs: each statement of a query, and
-// each execution of a prepared one.
+// A mysqlTracker counts what the server logs: each query, however many
+// statements it holds, and each execution of a prepared statement.
 type mysqlTracker struct {
 	sqlSession
 	dialect        sqlDialect
@@ -54,17 +54,16 @@ type mysqlPacket struct {
 
 // A mysqlRequest is a command that awaits its answer.
 type mysqlRequest struct {
-	awaits     mysqlAwaits
-	bytes      int
-	skip       int             // definitions still to come
-	statements []mysqlStep     // those not yet answered
-	cutShort   bool            // more may follow them
-	prepared   *mysqlStatement // what a prepare's answer names
+	awaits   mysqlAwaits
+	bytes    int
+	skip     int // definitions still to come
+	isCall   bool
+	prepared *mysqlStatement // what a prepare's answer names
 }
 
-type mysqlStep struct{ isCall, compound bool }
-
 func (t *mysqlTracker) has(capability uint64) bool { return t.capabilities&capability != 0 }
+
+func (t *mysqlTracker) busy() bool { return !t.lost && len(t.pending) > 0 }
 
 func (t *mysqlTracker) fromClient(data []byte) {
 	t.read(&t.client, data, func() int {
@@ -166,7 +165,7 @@ func (t *mysqlTracker) command(body sqlFields) {
 		return
 	}
 	t.pending, t.pendingBytes = append(t.pending, r), t.pendingBytes+r.bytes
-	if len(t.pending) > maxSQLPending || len(t.calls) > maxSQLPending || t.pendingBytes > maxSQLQueueBytes {
+	if len(t.pending) > maxSQLPending || t.pendingBytes > maxSQLQueueBytes {
 		t.lose(tooDeepTrouble)
 	}
 }
@@ -178,21 +177,11 @@ func (t *mysqlTracker) query(r *mysqlRequest, body sqlFields) {
 		// Like comments, they change no answer.
 		t.readValues(&body, &mysqlStatement{sqlStatement: &sqlStatement{}}, count)
 	}
-	rest := t.client.overflow()
-	r.awaits, r.cutShort = awaitsResult, rest != ""
-	lexer := sqlLexer{sqlDialect: t.dialect, rest: string(body)}
-	for lexer.rest != "" {
-		s := lexer.statement()
-		if lexer.rest == "" && r.cutShort {
-			s.cutShort(rest)
-		}
-		t.run(r, s, nil)
-	}
+	t.run(r, t.dialect.inMessage(&t.client, string(body)), nil)
 }
 
 func (t *mysqlTracker) run(r *mysqlRequest, s *sqlStatement, values sqlValues) {
-	r.statements = append(r.statements, mysqlStep{s.isCall, s.compound})
-	if s.isCall {
+	if r.awaits, r.isCall = awaitsResult, s.isCall; s.isCall {
 		t.send(s.subject(values))
 	}
 }

@@ -33,17 +33,9 @@ func (p postgresPortal) size() int {
 	return size
 }
 
-func (t *postgresTracker) statementIn(body *sqlFields) *sqlStatement {
-	s := t.dialect.whole(body.text())
-	if rest := t.client.overflow(); rest != "" {
-		s.cutShort(rest)
-	}
-	return s
-}
-
 func (t *postgresTracker) parse(body sqlFields) (undo func()) {
 	name := boundedText(body.text())
-	s := &postgresStatement{sqlStatement: t.statementIn(&body)}
+	s := &postgresStatement{sqlStatement: t.dialect.inMessage(&t.client, body.text())}
 	s.readTypes(&body)
 	return t.replace(name, s)
 }

@@ -9,12 +9,13 @@ import (
 const (
 	notPostgresTrouble = "a connection did not follow PostgreSQL's protocol, so its calls were not counted; " +
 		"check that the client and the upstream both speak PostgreSQL, without TLS"
-	postgresWantsTLSTrouble = "PostgreSQL refused a connection that had no TLS, which a tap cannot use; " +
+	postgresWantsTLSTrouble = "PostgreSQL has no rule that admits the tap, which cannot use TLS; " +
 		"add a `host` line for the tap's address to pg_hba.conf"
 )
 
 // The client's messages.
 const (
+	pgStartup  = 0
 	pgQuery    = 'Q'
 	pgFunction = 'F'
 	pgParse    = 'P'
@@ -51,7 +52,7 @@ type postgresTracker struct {
 	dialect        sqlDialect
 	client, server sqlMessage
 	started        bool // the first message, which has no type, is past
-	loggedIn       bool
+	loggingIn      bool
 
 	statements preparedSet[string, *postgresStatement]
 	portals    preparedSet[string, postgresPortal] // not yet executed
@@ -75,12 +76,16 @@ func (r postgresRequest) endsWithReady() bool {
 	return r.kind == pgQuery || r.kind == pgFunction || r.kind == pgSync
 }
 
+func (t *postgresTracker) busy() bool { return !t.lost && (t.loggingIn || len(t.pending) > 0) }
+
 func (t *postgresTracker) fromClient(data []byte) {
 	if !t.started && t.client.filled == 0 {
 		t.client.filled = 1
 	}
 	t.read(&t.client, data, func(kind byte) int {
 		switch kind {
+		case pgStartup:
+			return 4
 		case pgQuery, pgFunction, pgParse, pgBind, pgDescribe, pgExecute, pgClose:
 			return maxSQLMessage
 		}
@@ -126,8 +131,11 @@ func (t *postgresTracker) request(kind byte, body sqlFields) {
 	}
 	r := postgresRequest{kind: kind, bytes: len(body)}
 	switch kind {
+	case pgStartup:
+		t.loggingIn = body.bigEndian(4) != postgresCancel
+		return
 	case pgQuery:
-		if s := t.statementIn(&body); s.isCall {
+		if s := t.dialect.inMessage(&t.client, body.text()); s.isCall {
 			t.call(&r, s.subject(nil))
 		}
 	case pgFunction:
@@ -178,10 +186,14 @@ func (t *postgresTracker) answer(kind byte, body sqlFields) {
 			t.dialect.backslashes = body.text() == "off"
 		}
 		return
-	case !t.loggedIn:
-		t.loggedIn = kind == pgReady
-		if kind == pgError && bytes.Contains(body, []byte("no pg_hba.conf entry")) {
+	case t.loggingIn:
+		t.loggingIn = kind != pgReady && kind != pgError
+		switch {
+		case kind != pgError:
+		case bytes.Contains(body, []byte("no pg_hba.conf entry")):
 			t.trouble(postgresWantsTLSTrouble)
+		case bytes.Contains(body, []byte("\x00C53300\x00")): // too_many_connections
+			t.trouble(fullTrouble)
 		}
 		return
 	case len(t.pending) == 0:
@@ -189,7 +201,7 @@ func (t *postgresTracker) answer(kind byte, body sqlFields) {
 	}
 	switch first := &t.pending[0]; {
 	case kind == pgError:
-		t.refused()
+		t.refused(body)
 	case kind == pgCopyIn:
 		t.startCopy()
 	case kind == pgParamTypes && first.described != nil:
@@ -224,7 +236,11 @@ func endsRequest(request, answer byte) bool {
 	return false
 }
 
-func (t *postgresTracker) refused() {
+func (t *postgresTracker) refused(why sqlFields) {
+	// A client may hang up at this before the server does, and so seem to have left first.
+	if bytes.Contains(why, []byte("\x00C57P0")) { // a shutdown or a crash
+		t.trouble(cutOffTrouble)
+	}
 	t.copying = false
 	if first := &t.pending[0]; first.endsWithReady() {
 		first.failed = true

@@ -12,6 +12,9 @@ const (
 const (
 	tooDeepTrouble = "a connection sent more ahead of the database's answers than the tap can follow, " +
 		"so its later calls were not counted; use smaller batches"
+	fullTrouble = "the database turned a connection away because it had too many, so calls never reached it; " +
+		"raise max_connections, or shrink the app's pool"
+	cutOffTrouble = "the database ended a connection before it had answered, so calls failed; see its log for a restart or a crash"
 	forgotTrouble = "a connection ran a prepared statement that the tap had no room to remember, " +
 		"so its calls may not be matched to a key; close unused statements, or shrink the driver's statement cache"
 )

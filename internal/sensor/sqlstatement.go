@@ -45,8 +45,6 @@ type sqlStatement struct {
 	placeholders int
 	limits       []int // the placeholders, from 0, that follow LIMIT
 	isCall       bool
-	// compound means that MySQL may answer it with many results.
-	compound bool
 }
 
 // asLimit keeps LIMIT 1 from being taken for key 1.
@@ -81,10 +79,14 @@ func (s *sqlStatement) size() int {
 	return size
 }
 
-// cutShort says that the text went on, and gives the digest of the rest.
-func (s *sqlStatement) cutShort(rest string) {
-	s.label, s.isCall = strings.TrimSuffix(s.label, hidden)+hidden, true
-	s.literals.add(rest)
+// inMessage reads the text of a message, which may have been too long to keep.
+func (d sqlDialect) inMessage(m *sqlMessage, text string) *sqlStatement {
+	s := d.whole(text)
+	if rest := m.overflow(); rest != "" {
+		s.label, s.isCall = strings.TrimSuffix(s.label, hidden)+hidden, true
+		s.literals.add(rest)
+	}
+	return s
 }
 
 // whole reads a text as one call, of those of its statements that are calls.
@@ -231,7 +233,6 @@ func (s *sqlStatement) classify(hasFrom bool) {
 		"USE", "RESET", "DISCARD", "PREPARE", "DEALLOCATE", "LISTEN", "UNLISTEN", "CLOSE":
 	case "BEGIN":
 		s.isCall = is(" NOT ATOMIC")
-		s.compound = s.isCall
 	case "SET":
 		s.isCall = hasFrom || setsFromQuery.MatchString(s.label)
 	case "SHOW":
@@ -239,8 +240,6 @@ func (s *sqlStatement) classify(hasFrom bool) {
 	case "SELECT":
 		isPing := slices.Equal(s.literals, sqlValues{"1"}) && (rest == " ?" || strings.EqualFold(rest, " ? FROM DUAL"))
 		s.isCall = !isPing && (hasFrom || !selectsSession.MatchString(s.label))
-	case "CALL", "EXECUTE", "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR":
-		s.isCall, s.compound = true, true
 	default:
 		s.isCall = s.label != ""
 	}

@@ -1,0 +1,197 @@
+package sensor
+
+import (
+	"database/sql"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"net"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/stampede/stampede/internal/testserver"
+)
+
+func TestMySQLTapAgreesWithTheServer(t *testing.T) {
+	t.Parallel()
+	program := testserver.Require(t, "mariadb", "mariadb-client")
+	db := testserver.MariaDB(t, "--max-allowed-packet=64M")
+	run := func(name string, test func(*sqlRig)) {
+		t.Run(name, func(t *testing.T) { test(newSQLRig(t, "mysql", db)) })
+	}
+	client := func(addr string, flags ...string) *exec.Cmd {
+		host, port, _ := net.SplitHostPort(addr)
+		return exec.Command(program, append([]string{"--no-defaults", "--force", "-h", host, "-P", port,
+			"-u", testserver.DatabaseUser, "-p" + testserver.DatabasePassword}, flags...)...)
+	}
+	connect := func(r *sqlRig, addr, options string) *sql.DB {
+		pool, err := sql.Open("mysql", db.DSN(addr)+"?"+options)
+		r.must(err)
+		pool.SetMaxOpenConns(1)
+		r.Cleanup(func() { pool.Close() })
+		return pool
+	}
+	ask := func(pool *sql.DB, query string, args ...any) (answer string) {
+		rows, err := pool.Query(query, args...)
+		if err != nil {
+			return err.Error()
+		}
+		defer rows.Close()
+		for more := true; more; more = rows.NextResultSet() {
+			for rows.Next() {
+				var value []byte
+				answer += fmt.Sprintln(rows.Scan(&value), digestOf(value))
+			}
+		}
+		return answer + fmt.Sprintln(rows.Err())
+	}
+
+	run("mariadb", func(r *sqlRig) {
+		r.sameAnswers(func(addr string) string {
+			return outputOf(client(addr, "--compress", "--ssl"), `USE app
+SET NAMES utf8mb4;
+CREATE TEMPORARY TABLE items (id int);
+BEGIN; INSERT INTO items VALUES (7); COMMIT;
+SELECT id FROM items WHERE id = 7;
+SELECT no_item;
+DELIMITER //
+CREATE OR REPLACE PROCEDURE two_items() BEGIN SELECT 2; SELECT 3; END//
+SET @a = 1; CALL two_items(); SELECT '' AS item; SELECT no_item; SELECT 'never' AS item//
+SET sql_mode = 'NO_BACKSLASH_ESCAPES'//
+SELECT 'a\' AS item, 'secret'//
+`)
+		}, 0, "CREATE TEMPORARY TABLE items (id int)", "INSERT INTO items VALUES (?)|7", "SELECT id FROM items WHERE id = ?|7", "SELECT no_item failed",
+			"CREATE OR REPLACE PROCEDURE two_items() BEGIN SELECT ?; SELECT ?|2|3",
+			"CALL two_items(); SELECT ? AS item; SELECT no_item; SELECT ? AS item||never failed", `SELECT ? AS item, ?|a\|secret`)
+	})
+
+	run("go-sql-driver", func(r *sqlRig) {
+		const typed = "SELECT concat_ws(?, ?, ?, ?, ?) AS item LIMIT ?"
+		mysql.RegisterReaderHandler("rows", func() io.Reader { return strings.NewReader(strings.Repeat("1\n", 1000)) })
+		r.sameAnswers(func(addr string) (answers string) {
+			pool := connect(r, addr, "tls=preferred&charset=utf8mb4&multiStatements=true&maxAllowedPacket=0")
+			r.must(pool.Ping())
+			statement, err := pool.Prepare(typed)
+			r.must(err)
+			defer statement.Close()
+			for key := range 2 {
+				var answer string
+				r.must(statement.QueryRow("key", -key, uint64(1<<63), nil, 7.0, 1).Scan(&answer))
+				answers += answer
+			}
+			answers += ask(pool, "CREATE TEMPORARY TABLE items (id int); LOAD DATA LOCAL INFILE 'Reader::rows' INTO TABLE items")
+			answers += ask(pool, "SELECT id FROM items")
+			answers += ask(pool, "SELECT repeat('x', 16777216) AS item") + ask(pool, "SELECT md5(?) AS item", strings.Repeat("x", mysqlFullPacket))
+			// Above a share of the largest packet, a value is sent ahead.
+			return answers + ask(connect(r, addr, "maxAllowedPacket=300"), "SELECT concat(?, ?) AS item", strings.Repeat("y", 400), 5)
+		}, 0, typed+"|key|0|9223372036854775808|null|7|LIMIT 1", typed+"|key|-1|9223372036854775808|null|7|LIMIT 1",
+			"CREATE TEMPORARY TABLE items (id int); LOAD DATA LOCAL INFILE ? INTO TABLE items|Reader::rows", "SELECT id FROM items",
+			"SELECT repeat(?, ?) AS item|x|16777216", "SELECT md5(?) AS item|digest|digest",
+			"SELECT concat(?, ?) AS item|"+strings.Repeat("y", 400)+"|5")
+	})
+
+	run("a port check and a wrong password", func(r *sqlRig) {
+		r.wantNoTroubleAfter(func() {
+			conn, err := net.Dial("tcp", r.addr)
+			r.must(err)
+			conn.Close()
+			outputOf(client(r.addr, "-pwrong"), "")
+		})
+	})
+
+	run("a driver that insists on TLS", func(r *sqlRig) {
+		if connect(r, r.addr, "tls=skip-verify").Ping() == nil {
+			r.Error("it connected")
+		}
+		r.wantTrouble("tls=false")
+	})
+
+	run("a client that insists on TLS", func(r *sqlRig) {
+		outputOf(client(r.addr, "--ssl-verify-server-cert"), "")
+		r.wantTrouble("--skip-ssl")
+	})
+
+	run("the server stops", func(r *sqlRig) {
+		pool := connect(r, r.addr, "")
+		r.stopDuring(func() { ask(pool, "SELECT benchmark(1e10, 1)") })
+	})
+}
+
+func mysqlPackets(mark string, sequence byte, bodies ...string) string {
+	for i, body := range bodies {
+		mark += string(binary.LittleEndian.AppendUint32(nil, uint32(len(body))|uint32(sequence+byte(i))<<24)) + body
+	}
+	return mark
+}
+
+const (
+	okPacket       = "\x00\x00\x00\x02\x00\x00\x00"
+	eofPacket      = "\xfe\x00\x00\x02\x00"
+	preparedPacket = "\x00\x01\x00\x00\x00\x01\x00\x01\x00\x00\x00\x00" // id 1, a column and a parameter
+)
+
+func mysqlLogin(capabilities uint64) []string {
+	c := string(binary.LittleEndian.AppendUint64(nil, capabilities|mysqlProtocol41))
+	zeros := strings.Repeat("\x00", 24)
+	return []string{
+		mysqlPackets("<", 0, "\x0av\x00"+zeros[:13]+c[:2]+zeros[:3]+c[2:4]+zeros[:7]+c[4:]),
+		mysqlPackets(">", 1, c[:4]+zeros+c[4:]), mysqlPackets("<", 2, okPacket),
+	}
+}
+
+// What the clients above never send, written from the protocol's documentation.
+var mysqlExchanges = map[string]struct {
+	capabilities uint64
+	turns, want  []string
+}{
+	"MySQL's query attributes, and types sent once": {mysqlQueryAttributes | mysqlDeprecateEOF, []string{
+		mysqlPackets(">", 0, "\x03\x01\x01\x00\x01\xfe\x00\x01a\x06secretDO 2"), mysqlPackets("<", 1, okPacket),
+		mysqlPackets(">", 0, "\x16DO ?"), mysqlPackets("<", 1, preparedPacket, "def", "def"),
+		mysqlPackets(">", 0, "\x17\x01\x00\x00\x00\x08\x01\x00\x00\x00\x02\x00\x01\x01\x00\x00\x01\x00\x01a\x07\x09"), mysqlPackets("<", 1, okPacket),
+		mysqlPackets(">", 0, "\x17\x01\x00\x00\x00\x08\x01\x00\x00\x00\x01\x00\x00\x08"), mysqlPackets("<", 1, okPacket),
+	}, []string{"DO ?|2", "DO ?|7", "DO ?|8"}},
+	"a cursor, run before its prepare is answered, with cached metadata": {mariadbCacheMetadata, []string{
+		mysqlPackets(">", 0, "\x16SELECT f(?)"), mysqlPackets(">", 0, "\x17\xff\xff\xff\xff\x01\x01\x00\x00\x00\x00\x01\x01\x00\x07"),
+		mysqlPackets("<", 1, preparedPacket, "def", eofPacket, "def", eofPacket), mysqlPackets("<", 1, "\x01\x00", "\xfe\x00\x00\x42\x00"),
+		mysqlPackets(">", 0, "\x1c\x01\x00\x00\x00\x01\x00\x00\x00"), mysqlPackets("<", 1, "\x00\x00\x01", eofPacket),
+		mysqlPackets(">", 0, "\xfa\x01\x00\x00\x00\x80\x00\x01\x00\x00\x07"), mysqlPackets("<", 1, "\xff\xff\xff", okPacket),
+	}, []string{"SELECT f(?)|7", "SELECT f(?)|digest"}},
+	"a change of user": {0, []string{
+		mysqlPackets(">", 0, "\x11u\x00"), mysqlPackets("<", 1, "\xfeplugin"), mysqlPackets(">", 2, "\x03secret"), mysqlPackets("<", 3, "\x01\x03", okPacket),
+		mysqlPackets(">", 0, "\x03DO 2"), mysqlPackets("<", 1, okPacket),
+	}, []string{"DO ?|2"}},
+}
+
+func TestMySQLFollowsOtherClients(t *testing.T) {
+	for name, c := range mysqlExchanges {
+		r := NewRecorder()
+		troubles := replaySQL(mysqlProtocol, r, slices.Concat(mysqlLogin(c.capabilities), c.turns), 1)
+		if got := sqlCalls(r); !slices.Equal(got, c.want) || troubles != nil {
+			t.Errorf("%s: got %q, want %q; troubles: %q", name, got, c.want, troubles)
+		}
+	}
+}
+
+func TestMySQLStatesWhatItCannotFollow(t *testing.T) {
+	for want, turns := range map[string][]string{
+		notMySQLTrouble: mysqlLogin(mysqlCompress),
+		fullTrouble:     {mysqlPackets("<", 0, "\xff\x10\x04")},
+		cutOffTrouble:   append(mysqlLogin(0), mysqlPackets(">", 0, "\x03DO 2"), mysqlPackets("<", 1, "\xff\x1d\x04")),
+	} {
+		if got := replaySQL(mysqlProtocol, NewRecorder(), turns, 1<<30); !slices.Equal(got, []string{want}) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func FuzzMySQLWire(f *testing.F) {
+	var seeds [][]string
+	for _, c := range mysqlExchanges {
+		seeds = append(seeds, c.turns, slices.Concat(mysqlLogin(c.capabilities), c.turns))
+	}
+	fuzzSQLWire(f, mysqlProtocol, mysqlLogin(0), seeds...)
+}

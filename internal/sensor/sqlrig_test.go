@@ -1,0 +1,214 @@
+package sensor
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/internal/testserver"
+)
+
+// A sqlRig is a tap in front of a real database.
+type sqlRig struct {
+	*testing.T
+	db       *testserver.DatabaseServer
+	protocol protocol
+	tap      *Tap
+	addr     string
+	recorder *Recorder
+	logged   int // statements before it was opened
+
+	mu       sync.Mutex // guards sessions
+	sessions []*sqlTape
+}
+
+// A sqlTape is a tracker that also keeps its turns, each marked > or <.
+type sqlTape struct {
+	tracker
+	rig   *sqlRig
+	turns []string
+}
+
+func (s *sqlTape) keep(mark string, data []byte) {
+	s.rig.mu.Lock()
+	defer s.rig.mu.Unlock()
+	s.turns = append(s.turns, mark+string(data))
+}
+func (s *sqlTape) fromClient(data []byte) { s.keep(">", data); s.tracker.fromClient(data) }
+func (s *sqlTape) fromServer(data []byte) { s.keep("<", data); s.tracker.fromServer(data) }
+func (s *sqlTape) busy() bool             { return s.tracker.(interface{ busy() bool }).busy() }
+
+func newSQLRig(t *testing.T, scheme string, db *testserver.DatabaseServer) *sqlRig {
+	t.Helper()
+	r := &sqlRig{T: t, db: db, protocol: *protocols[scheme], addr: testserver.FreeAddr(t), recorder: NewRecorder(), logged: len(db.Statements())}
+	spec, err := ParseTap(r.addr + "=" + scheme + "://" + db.Addr)
+	r.must(err)
+	listener, err := net.Listen("tcp", r.addr)
+	r.must(err)
+	taped := r.protocol
+	taped.track = func(recorder *Recorder, trouble func(string)) tracker {
+		tape := &sqlTape{tracker: r.protocol.track(recorder, trouble), rig: r}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.sessions = append(r.sessions, tape)
+		return tape
+	}
+	r.tap = &Tap{spec: spec, protocol: &taped, recorder: r.recorder, listener: listener.(*net.TCPListener)}
+	r.tap.open, r.tap.cancel = context.WithCancel(context.Background())
+	r.tap.running.Go(r.tap.accept)
+	t.Cleanup(r.tap.Close)
+	return r
+}
+
+func (r *sqlRig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+// sameAnswers runs a client through the tap, checks its calls, and runs it again without.
+func (r *sqlRig) sameAnswers(client func(addr string) string, refused int, want ...string) {
+	r.Helper()
+	tapped := client(r.addr)
+	r.wantCalls(refused, want...)
+	if direct := client(r.db.Addr); tapped != direct || tapped == "" {
+		r.Errorf("through the tap:\n%.2000s\nwithout it:\n%.2000s", tapped, direct)
+	}
+}
+
+// wantCalls holds the calls against a list, the server's log and a replay of
+// the bytes one by one. Every statement of a test that should count holds
+// "item". The log lacks those that the server refused before it ran them.
+func (r *sqlRig) wantCalls(refused int, want ...string) {
+	r.Helper()
+	got := sqlCalls(r.recorder)
+	if !slices.Equal(got, want) {
+		r.Errorf("calls:\n%s\nwant:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+	logged := slices.DeleteFunc(r.db.Statements()[r.logged:], func(s string) bool { return !strings.Contains(s, "item") })
+	if len(logged)+refused != len(got) {
+		r.Errorf("%d calls, and the server logged %d: %.100q", len(got), len(logged), logged)
+	}
+	if troubles := r.tap.Troubles(); len(troubles) > 0 {
+		r.Errorf("troubles: %q", troubles)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	replayed := NewRecorder()
+	for _, session := range r.sessions {
+		replaySQL(r.protocol, replayed, session.turns, 1)
+	}
+	if split := sqlCalls(replayed); !slices.Equal(split, got) {
+		r.Errorf("split at every byte:\n%s", strings.Join(split, "\n"))
+	}
+}
+
+func (r *sqlRig) wantTrouble(want string) {
+	r.Helper()
+	for deadline := time.Now().Add(10 * time.Second); !strings.Contains(strings.Join(r.tap.Troubles(), "\n"), want); time.Sleep(10 * ms) {
+		if time.Now().After(deadline) {
+			r.Fatalf("troubles %q lack %q", r.tap.Troubles(), want)
+		}
+	}
+}
+
+// wantNoTroubleAfter outwaits the tap's patience with a client that hung up.
+func (r *sqlRig) wantNoTroubleAfter(clients func()) {
+	r.Helper()
+	clients()
+	time.Sleep(1200 * ms)
+	if troubles := r.tap.Troubles(); len(troubles) > 0 {
+		r.Errorf("troubles: %q", troubles)
+	}
+}
+
+// stopDuring stops the server while a slow call is in flight.
+func (r *sqlRig) stopDuring(slowCall func()) {
+	r.Helper()
+	var client sync.WaitGroup
+	client.Go(slowCall)
+	for deadline := time.Now().Add(10 * time.Second); len(r.db.Statements()) == r.logged && time.Now().Before(deadline); {
+		time.Sleep(10 * ms)
+	}
+	r.db.Stop()
+	client.Wait()
+	r.wantTrouble("before it had answered")
+	if calls := r.recorder.Reading().Calls; len(calls) != 1 || !calls[0].Failed {
+		r.Errorf("want one failed call: %+v", calls)
+	}
+}
+
+func outputOf(cmd *exec.Cmd, input string) string {
+	cmd.Stdin = strings.NewReader(input)
+	output, err := cmd.CombinedOutput()
+	return fmt.Sprint(string(output), err)
+}
+
+func sqlCalls(r *Recorder) (calls []string) {
+	reading := r.Reading()
+	for _, call := range reading.Calls {
+		s := reading.Subjects[call.Subject]
+		text := s.Label
+		for _, p := range s.Params {
+			if strings.HasPrefix(p.Value, "\x00") && p.Value != sqlNull {
+				p.Value = "digest"
+			}
+			text += "|" + strings.TrimPrefix(p.Value, "\x00")
+		}
+		if call.Failed {
+			text += " failed"
+		}
+		if call.Unfinished {
+			text += " unfinished"
+		}
+		calls = append(calls, text)
+	}
+	return calls
+}
+
+// replaySQL cuts each turn into pieces of a size, or larger ones if it is bulk data.
+func replaySQL(p protocol, r *Recorder, turns []string, size int) (troubles []string) {
+	t := p.track(r, func(sentence string) { troubles = append(troubles, sentence) })
+	for _, turn := range turns {
+		show := t.fromServer
+		if strings.HasPrefix(turn, ">") {
+			show = t.fromClient
+		}
+		data, step := []byte(turn[min(1, len(turn)):]), size
+		if len(data) > 16<<10 {
+			step = max(size, 1021)
+		}
+		for piece := range slices.Chunk(data, step) {
+			show(piece)
+		}
+	}
+	t.closed()
+	return troubles
+}
+
+// fuzzSQLWire takes turns set apart by "~~", after a login.
+func fuzzSQLWire(f *testing.F, p protocol, login []string, seeds ...[]string) {
+	for _, turns := range seeds {
+		f.Add(strings.Join(turns, "~~"), true)
+		f.Add(strings.Join(slices.Concat(login, turns), "~~"), false)
+	}
+	f.Fuzz(func(t *testing.T, text string, logIn bool) {
+		turns := strings.Split(text, "~~")
+		if logIn {
+			turns = slices.Concat(login, turns)
+		}
+		whole, split := NewRecorder(), NewRecorder()
+		replaySQL(p, whole, turns, 1<<30)
+		replaySQL(p, split, turns, 1)
+		if a, b := sqlCalls(whole), sqlCalls(split); !slices.Equal(a, b) || len(whole.open) > 0 {
+			t.Errorf("whole: %q\nsplit: %q", a, b)
+		}
+	})
+}
