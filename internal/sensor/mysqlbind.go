@@ -27,7 +27,7 @@ type mysqlParam struct {
 }
 
 func (t *mysqlTracker) prepare(r *mysqlRequest, body sqlFields) {
-	s := t.dialect.inMessage(&t.client, string(body))
+	s := t.dialect.inMessage(&t.client.sqlMessage, string(body))
 	t.latest = &mysqlStatement{sqlStatement: s, params: s.placeholders}
 	r.awaits, r.prepared = awaitsPrepared, t.latest
 }

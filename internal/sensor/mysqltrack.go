@@ -177,7 +177,7 @@ func (t *mysqlTracker) query(r *mysqlRequest, body sqlFields) {
 		// Like comments, they change no answer.
 		t.readValues(&body, &mysqlStatement{sqlStatement: &sqlStatement{}}, count)
 	}
-	t.run(r, t.dialect.inMessage(&t.client, string(body)), nil)
+	t.run(r, t.dialect.inMessage(&t.client.sqlMessage, string(body)), nil)
 }
 
 func (t *mysqlTracker) run(r *mysqlRequest, s *sqlStatement, values sqlValues) {
