@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 )
@@ -30,7 +31,7 @@ type DatabaseServer struct {
 	t     testing.TB
 	dsn   string // with %s for the address
 	log   string
-	entry *regexp.Regexp // its group is the statement
+	entry *regexp.Regexp // what comes before a statement
 	stop  func()
 }
 
@@ -43,8 +44,10 @@ func (d *DatabaseServer) Statements() []string {
 		d.t.Fatal(err)
 	}
 	var statements []string
-	for _, entry := range d.entry.FindAllSubmatch(log, -1) {
-		statements = append(statements, string(entry[1]))
+	for line := range strings.SplitSeq(string(log), "\n") {
+		if prefix := d.entry.FindString(line); prefix != "" {
+			statements = append(statements, line[len(prefix):])
+		}
 	}
 	return statements
 }

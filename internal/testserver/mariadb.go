@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-var mariadbEntry = regexp.MustCompile(`(?m)^[\d :]*\t+ *\d+ (?:Query|Execute)\t(.*)$`)
+var mariadbEntry = regexp.MustCompile(`^[\d :]*\t+ *\d+ (?:Query|Execute)\t`)
 
 // MariaDB starts a MariaDB with the empty database "app", until the test ends.
 // Further arguments go to the server, such as "--max-connections=300".

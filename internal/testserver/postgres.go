@@ -12,7 +12,7 @@ import (
 )
 
 // "execute fetch from", which resumes a portal, is no new execution.
-var postgresEntry = regexp.MustCompile(`(?m)^LOG:  (?:statement|execute [^ ]+): (.*)$`)
+var postgresEntry = regexp.MustCompile(`^LOG:  (?:statement|execute [^ ]+): `)
 
 // Postgres starts an empty PostgreSQL with the database "postgres", until the
 // test ends. Further arguments go to the server, such as "-c", "max_connections=300".
