@@ -55,6 +55,7 @@ linters:
             - "**/internal/queue/*.go"
             - "**/internal/http1/*.go"
             - "**/internal/accesslog/*.go"
+            - "**/internal/listen/*.go"
             - "!$test"
           deny: &module
             - pkg: github.com/stampede/stampede
@@ -74,6 +75,7 @@ linters:
             - github.com/stampede/stampede/internal/queue$
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
+            - github.com/stampede/stampede/internal/listen$
           deny: *module
         layer-2:
           list-mode: lax
@@ -89,6 +91,7 @@ linters:
             - github.com/stampede/stampede/internal/queue$
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
+            - github.com/stampede/stampede/internal/listen$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -107,6 +110,7 @@ linters:
             - github.com/stampede/stampede/internal/queue$
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
+            - github.com/stampede/stampede/internal/listen$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -129,6 +133,7 @@ linters:
             - github.com/stampede/stampede/internal/queue$
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
+            - github.com/stampede/stampede/internal/listen$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -152,6 +157,7 @@ linters:
             - github.com/stampede/stampede/internal/queue$
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
+            - github.com/stampede/stampede/internal/listen$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -178,6 +184,7 @@ linters:
             - github.com/stampede/stampede/internal/queue$
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
+            - github.com/stampede/stampede/internal/listen$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
