@@ -147,6 +147,9 @@ func TestWhatAGateLetsThrough(t *testing.T) {
 		{"a figure that the sensor lacks", gated(func(r *Report) { r.Origin.PeakConcurrency = nil }), map[string]CheckOutcome{
 			"peak_concurrency < 9": CheckInconclusive, "peak_concurrency != 9": CheckInconclusive,
 		}},
+		{"totals over many keys", gated(func(r *Report) { r.Origin.Refills = nil }), map[string]CheckOutcome{
+			"herd < 2": CheckInconclusive,
+		}},
 		{"errors", gated(failing), map[string]CheckOutcome{
 			"max < 2s": CheckFail, "max < 2s; error_rate < 2%": CheckFail, "error_rate > 0": CheckFail,
 			"max < 2s; error_rate <= 5%": CheckPass, "max < 2s; verdict == stalled": CheckPass, "verdict != stampede": CheckPass,

@@ -126,7 +126,8 @@ func readPercentile(l *Latency, percent float64) *float64 {
 }
 
 func readLargestHerd(r *Report) *float64 {
-	if largest, ok := r.LargestHerd(); ok {
+	// Totals over many keys have no refills, and cannot tell a herd from a wave.
+	if largest, ok := r.LargestHerd(); ok && r.Origin.Refills != nil {
 		return asNumber(&largest.Size)
 	}
 	return nil

@@ -16,8 +16,8 @@ type checkFlags struct{ checks []string }
 
 func (f *checkFlags) define(flags *pflag.FlagSet) {
 	group(flags, "Gate", func(g *pflag.FlagSet) {
-		g.StringArrayVar(&f.checks, "check", nil, "every column must meet `'EXPR'`; repeat it: 'verdict == protected', 'p99.9 < 300ms', 'error_rate < 1%'. "+
-			"Also: amplification, herd, calls, peak_concurrency, peak_rate, blocked, max")
+		g.StringArrayVar(&f.checks, "check", nil, "every column must meet `'EXPR'`, such as 'p99.9 < 300ms' or 'verdict == protected'; repeat it. "+
+			"Other names: amplification, herd, calls, peak_concurrency, peak_rate, blocked, error_rate, max")
 	})
 }
 
