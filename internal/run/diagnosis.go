@@ -173,7 +173,9 @@ func (p patient) mostlyBusy() bool {
 // storesNothing needs keys that were asked for again soon. A cache whose keys
 // are read once has no hits either.
 func (p patient) storesNothing() (fault, bool) {
-	if !p.hitRateBelow(noHitRate) {
+	// Between herds that run into each other, some readers who called look like hits.
+	each := p.Origin.CallsPerRequest
+	if allCalled := each != nil && *each >= everyRequestShare && p.hitRateBelow(0.5); !allCalled && !p.hitRateBelow(noHitRate) {
 		return fault{}, false
 	}
 	soon := max(p.t(), cmp.Or(p.seen.config.TTL/5, time.Second))

@@ -57,9 +57,12 @@ func (g refillGroup) subject() string {
 func (g refillGroup) uncheckedFinding(h herdSigns, otherHeld bool) result.Finding {
 	f := result.Finding{
 		Cause: result.NoCoalescing, Summary: "no coalescing",
-		Evidence: fmt.Sprintf("%s made %s.", units.Plural(h.LambdaG, "reader"), units.Plural(h.Size, "call")),
-		Change:   "Let one request refill a key, while the others wait for it or get the old value. HAProxy's cache cannot, so put one that can behind it.",
-		Settings: []result.Setting{forNginx(nginxLock + " " + nginxStale)},
+		Evidence: fmt.Sprintf("%s went out for a crowd of about %s.", units.Plural(h.Size, "call"), units.Count(h.LambdaG)),
+		Change:   "Let one request refill a key, while the others wait for it or get the old value.",
+		Settings: []result.Setting{
+			forNginx(nginxLock + " " + nginxStale),
+			{Product: "HAProxy", Text: "no setting does this; put a cache that coalesces behind it"},
+		},
 	}
 	if h.queued() {
 		f.Evidence += fmt.Sprintf(" They ran at most %s at a time, as behind a connection pool, or a lock on each instance with no second look.", units.Count(h.Overlap))
@@ -139,14 +142,11 @@ func (p patient) waveFinding() result.Finding {
 	return f
 }
 
-func (p patient) hitsEvidence() string {
-	return fmt.Sprintf("%.1f%% of requests were answered from the cache", 100**p.Origin.HitRate)
-}
-
 func (p patient) storesNothingFinding(life time.Duration) result.Finding {
 	return result.Finding{
 		Cause: result.StoresNothing, Summary: "the cache stores nothing",
-		Evidence: fmt.Sprintf("%s, and keys were fetched again within %s of a good reply.", p.hitsEvidence(), units.Duration(max(life, time.Millisecond))),
+		Evidence: fmt.Sprintf("Nearly every request waited for a call, and keys were typically fetched again within %s of a good reply.",
+			units.Duration(max(life, time.Millisecond))),
 		Change: "Look for a zero TTL, Cache-Control: private or no-store, cookies, Vary, or a cache key that differs for each request. " +
 			"If these calls are not meant to be cached, choose the ones that are with --origin-match.",
 		Settings: []result.Setting{
@@ -159,7 +159,8 @@ func (p patient) storesNothingFinding(life time.Duration) result.Finding {
 func (p patient) serialisedFinding() result.Finding {
 	return result.Finding{
 		Cause: result.Serialised, Summary: "the cache serialises its requests",
-		Evidence: fmt.Sprintf("A key's calls ran one at a time and succeeded, yet %s, and later readers joined the queue too.", p.hitsEvidence()),
+		Evidence: fmt.Sprintf("A key's calls ran one at a time and succeeded, yet later readers joined the queue too: the median request took %s, and a call %s.",
+			p.Latency.P50, p.Origin.T),
 		Change:   "Readers wait for a value that is never stored. Give it a TTL above zero, or let its requests pass without waiting.",
 		Settings: []result.Setting{forVarnish("set beresp.ttl = 1m; # and if it must not be cached: set beresp.uncacheable = true;")},
 	}

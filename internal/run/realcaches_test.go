@@ -2,6 +2,7 @@ package run
 
 import (
 	"math"
+	"strings"
 	"sync"
 	"testing"
 
@@ -78,7 +79,12 @@ func TestRealCaches(t *testing.T) {
 				addr := cache.start(t, origin)
 				ready()
 				started.Wait()
-				cache.expect(t, runTargets(t, hotKeyGently, Options{Targets: []Target{{URL: addr + "/items/{key}"}}, Origin: origin}))
+				yaml := hotKeyGently
+				if cache.cause == result.Serialised {
+					// Its queue takes long to drain, and it has no expiry to wait for.
+					yaml = strings.Replace(yaml, "10s", "5s", 1)
+				}
+				cache.expect(t, runTargets(t, yaml, Options{Targets: []Target{{URL: addr + "/items/{key}"}}, Origin: origin}))
 			})
 		})
 	}
