@@ -56,7 +56,7 @@ func (h herdSigns) queued() bool { return h.Size >= leastHerd && 2*h.afterFill >
 func (h herdSigns) pattern() herdPattern {
 	gap, everyReader := time.Duration(h.Gap), h.Size >= leastHerd && 2*h.Size >= h.LambdaG
 	switch {
-	case !h.timed && h.Overlap == 0 && everyReader && 4*h.Size >= 3*h.LambdaG:
+	case h.Totals && everyReader && 4*h.Size >= 3*h.LambdaG:
 		return unchecked // as far as totals can tell
 	case !h.timed:
 		return noPattern
@@ -113,7 +113,7 @@ func (p patient) lag() time.Duration { return p.seen.config.Lag }
 
 func (p patient) timeCalls(h probe.Herd) herdSigns {
 	signs := herdSigns{Herd: h}
-	if h.Size < 2 {
+	if h.Size < 2 || h.Totals {
 		return signs
 	}
 	start := time.Duration(h.Start)

@@ -64,6 +64,9 @@ func (g refillGroup) uncheckedFinding(h herdSigns, otherHeld bool) result.Findin
 			{Product: "HAProxy", Text: "no setting does this; put a cache that coalesces behind it"},
 		},
 	}
+	if h.Totals {
+		f.Evidence += " Totals cannot tell this from a lock that ages out or has no second look."
+	}
 	if h.queued() {
 		f.Evidence += fmt.Sprintf(" They ran at most %s at a time, as behind a connection pool, or a lock on each instance with no second look.", units.Count(h.Overlap))
 	}

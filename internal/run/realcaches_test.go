@@ -91,6 +91,18 @@ func TestRealCaches(t *testing.T) {
 	finished.Wait()
 }
 
+func TestTotalsShowWhichKindOfRefillIsUnprotected(t *testing.T) {
+	t.Parallel()
+	origin := newCountingOrigin(t)
+	run := runTargets(t, oneExpiry, Options{
+		Targets: []Target{{URL: nginxWith(nginxLock)(t, origin.URL) + "/items/{key}"}},
+		Sensor:  SensorOptions{URL: origin.URL, Metric: `calls_total{route="items"}`},
+	})
+	if len(run.Diagnosis) != 1 || run.Diagnosis[0].Cause != result.UnprotectedExpiry || run.Advice != nil {
+		t.Errorf("got %+v and %+v from %+v", run.Diagnosis, run.Advice, run.Herds)
+	}
+}
+
 func (c realCache) expect(t *testing.T, run result.Run) {
 	defer func() {
 		if t.Failed() {
