@@ -118,7 +118,7 @@ func (r *relay) serverEnded(readErr error) {
 		t.serverEnded()
 	}
 	// A server may well drop the calls of a client that has left.
-	if t, ok := r.tracker.(interface{ busy() bool }); ok && t.busy() && !r.clientGone {
+	if r.tracker != nil && r.tracker.busy() && !r.clientGone {
 		r.tap.trouble(fmt.Sprintf("the tap's upstream %s closed a connection before it had answered, so calls failed; see its log for a crash, a restart or a limit", r.tap.spec.Upstream()))
 	}
 	r.closeTracker()

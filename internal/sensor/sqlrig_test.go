@@ -42,7 +42,6 @@ func (s *sqlTape) keep(mark string, data []byte) {
 }
 func (s *sqlTape) fromClient(data []byte) { s.keep(">", data); s.tracker.fromClient(data) }
 func (s *sqlTape) fromServer(data []byte) { s.keep("<", data); s.tracker.fromServer(data) }
-func (s *sqlTape) busy() bool             { return s.tracker.(interface{ busy() bool }).busy() }
 
 func newSQLRig(t *testing.T, scheme string, db *testserver.DatabaseServer) *sqlRig {
 	t.Helper()

@@ -10,6 +10,8 @@ import "net"
 type tracker interface {
 	fromClient(data []byte)
 	fromServer(data []byte)
+	// busy reports whether the client awaits an answer.
+	busy() bool
 	// closed fails the calls that are still in flight.
 	closed()
 }
