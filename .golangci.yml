@@ -57,6 +57,9 @@ linters:
             - "**/internal/accesslog/*.go"
             - "**/internal/listen/*.go"
             - "!$test"
+          allow: # these two import nothing, and stand below all
+            - github.com/stampede/stampede/internal/units$
+            - github.com/stampede/stampede/internal/suggest$
           deny: &module
             - pkg: github.com/stampede/stampede
               desc: a package imports only lower layers

@@ -78,11 +78,12 @@ func chooseStatement(all []result.Statement) (advice string, choice result.State
 	if i := slices.IndexFunc(all, func(s result.Statement) bool { return fails(s) && !s.Counted }); i >= 0 {
 		return "The verdict leaves out " + name(i) + ", which " + string(all[i].Behaviour) + ". To count it, add:", all[i]
 	}
-	if !slices.ContainsFunc(all, func(s result.Statement) bool { return s.Counted }) {
+	switch {
+	case !slices.ContainsFunc(all, func(s result.Statement) bool { return s.Counted }):
 		advice = "No statement was counted. "
-	} else if slices.ContainsFunc(all, func(s result.Statement) bool { return !s.Counted }) {
+	case slices.ContainsFunc(all, func(s result.Statement) bool { return !s.Counted }):
 		return "", choice
-	} else if slices.ContainsFunc(all, uncached) {
+	case slices.ContainsFunc(all, uncached):
 		advice = "A statement that every request makes is not cached, and counts against the verdict. If that is by design, count only those that should be cached. "
 	}
 	return advice + "To judge " + name(0) + " alone, add:", all[0]

@@ -72,9 +72,10 @@ func planInterventions(options Options, target http1.Target, request http1.Reque
 }
 
 func (e *targetEvent) chooseKeys(s *scenario.Scenario) error {
-	traits, limited := e.action.traits(), false
-	e.times = 1
-	if e.first, limited = s.KeyNumber(e.ScheduledKey()); traits.hasKey && !limited {
+	traits := e.action.traits()
+	first, limited := s.KeyNumber(e.ScheduledKey())
+	e.first, e.times = first, 1
+	if traits.hasKey && !limited {
 		e.times = s.KeyCount()
 	}
 	if e.times > traits.maxKeys {

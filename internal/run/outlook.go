@@ -106,7 +106,8 @@ func crowdTime(s *scenario.Scenario, oneKey bool) (least time.Duration, found bo
 		if oneKey {
 			a.Key = 0
 		}
-		times := append(recent[a.Key], a.At)
+		times := recent[a.Key]
+		times = append(times, a.At)
 		if len(times) == leastCrowd {
 			if took := a.At - times[0]; !found || took < least {
 				least, found = took, true

@@ -46,9 +46,12 @@ func (t *tail) midLine() bool { return len(t.mark) > 0 && t.mark[len(t.mark)-1] 
 // copyNew writes out what was added. If the file was rotated it says how, and
 // the next call starts on the new one.
 func (t *tail) copyNew(w io.Writer, buffer []byte) (rotation string, err error) {
-	if mark, err := t.before(); err != nil && !errors.Is(err, io.EOF) {
+	mark, err := t.before()
+	shrunk := errors.Is(err, io.EOF)
+	if err != nil && !shrunk {
 		return "", err
-	} else if err != nil || !bytes.Equal(mark, t.mark) {
+	}
+	if shrunk || !bytes.Equal(mark, t.mark) {
 		t.offset, t.mark = 0, nil
 		return "truncated", nil
 	}

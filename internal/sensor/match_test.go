@@ -120,7 +120,7 @@ func TestHealthChecksAreNotOurCalls(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", c.health, got, want)
 		}
 		if _, got := reading.MatchSubjects(start, c.keys); len(got) != 1 || got[0].Label != subjectOf(c.health).Label {
-			t.Errorf("%s: labels %q", c.health, got)
+			t.Errorf("%s: subjects %+v", c.health, got)
 		}
 	}
 }

@@ -60,11 +60,6 @@ func (r *Recorder) CountSince(from Ticket, match *regexp.Regexp) (count int64, n
 	return count, next
 }
 
-// WaitIdle waits until no call has been in flight for quiet, or ctx ends.
-func (r *Recorder) WaitIdle(ctx context.Context, quiet time.Duration) error {
-	return WaitQuiet(ctx, quiet, func() (time.Duration, error) { return r.Quiet(0, nil), nil })
-}
-
 // WaitQuiet waits until quietFor reports enough, fails, or ctx ends. The quiet
 // time counts from now at the earliest, since a call may be on its way.
 func WaitQuiet(ctx context.Context, enough time.Duration, quietFor func() (time.Duration, error)) error {

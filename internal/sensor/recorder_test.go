@@ -18,6 +18,7 @@ import (
 func TestRecorderTimesCallsAndWaitsForQuiet(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := NewRecorder()
+		quietFor := func() (time.Duration, error) { return r.Quiet(0, nil), nil }
 		first := r.Begin(subjectOf("GET /items/1"))
 		time.Sleep(10 * ms)
 		second := r.Begin(subjectOf("GET /items/2"))
@@ -26,8 +27,8 @@ func TestRecorderTimesCallsAndWaitsForQuiet(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), 90*ms)
 		defer cancel()
-		if err := r.WaitIdle(ctx, ms); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("WaitIdle with a call in flight: %v", err)
+		if err := WaitQuiet(ctx, ms, quietFor); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("WaitQuiet with a call in flight: %v", err)
 		}
 		reading := r.Reading()
 		want := []Call{{End: 10 * ms}, {Start: 10 * ms, End: 100 * ms, Subject: 1, Unfinished: true}}
@@ -41,8 +42,8 @@ func TestRecorderTimesCallsAndWaitsForQuiet(t *testing.T) {
 		time.AfterFunc(100*ms, func() { r.End(second, false) })
 		time.AfterFunc(130*ms, func() { r.End(r.Begin(Subject{}), false) })
 		asked := time.Now()
-		if err := r.WaitIdle(t.Context(), 50*ms); err != nil || time.Since(asked) != 180*ms {
-			t.Errorf("WaitIdle: %v after %v, want 180ms", err, time.Since(asked))
+		if err := WaitQuiet(t.Context(), 50*ms, quietFor); err != nil || time.Since(asked) != 180*ms {
+			t.Errorf("WaitQuiet: %v after %v, want 180ms", err, time.Since(asked))
 		}
 	})
 }

@@ -8,8 +8,8 @@ import (
 
 func TestParseTap(t *testing.T) {
 	for typed, want := range map[string]string{
-		"9000=http://app":            ":9000=http://app:80",
-		" :9000 = HTTP://app:8080/ ": ":9000=http://app:8080",
+		"9000=http://app":                                        ":9000=http://app:80",
+		"\t:9000 = HTTP://app:8080/  ":                           ":9000=http://app:8080",
 		"[::1]:6432=postgresql://u:hunter2@[::1]/db?sslmode=any": "[::1]:6432=postgresql://[::1]:5432",
 		":3306=mariadb://u:hunter2=@%@db":                        ":3306=mariadb://db:3306",
 		"127.0.0.2:80=http://127.0.0.1":                          "127.0.0.2:80=http://127.0.0.1:80",
