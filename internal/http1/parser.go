@@ -51,6 +51,9 @@ type Parser struct {
 	lineBytes int    // counted against MaxHeaderBytes
 	remaining int64  // of the body or chunk
 	head
+
+	expected            expectation
+	required, forbidden search
 }
 
 // head is what the status line and headers have said so far.
@@ -60,12 +63,18 @@ type head struct {
 	close, keepAlive bool
 	hasLength        bool
 	encoded, chunked bool
+	compressed       bool
 	lastFrames       bool // the last header was one that frames the body
 	label            Label
 }
 
 // Reset readies the parser for the next reply, to a HEAD request or another.
-func (p *Parser) Reset(toHead bool) { *p = Parser{toHead: toHead, partial: p.partial[:0]} }
+func (p *Parser) Reset(toHead bool) {
+	*p = Parser{
+		toHead: toHead, partial: p.partial[:0],
+		required: search{tail: p.required.tail[:0]}, forbidden: search{tail: p.forbidden.tail[:0]},
+	}
+}
 
 // Done reports whether the reply is complete.
 func (p *Parser) Done() bool { return p.state == complete }
@@ -89,6 +98,8 @@ func (p *Parser) Feed(data []byte) (used int, err error) {
 		switch p.state {
 		case inBody, inChunk, inBodyUntilClose:
 			n = p.feedBody(data[used:])
+			p.required.feed(p.expected.contains, data[used:used+n])
+			p.forbidden.feed(p.expected.lacks, data[used:used+n])
 		default:
 			n, err = p.feedLine(data[used:])
 		}
@@ -110,7 +121,7 @@ func (p *Parser) End() error {
 	return ErrNoReply
 }
 
-// feedBody is the one place that body bytes pass through.
+// feedBody returns how many of the bytes are body.
 func (p *Parser) feedBody(data []byte) int {
 	if p.state == inBodyUntilClose {
 		return len(data)
@@ -223,6 +234,10 @@ func (p *Parser) headerLine(line []byte) error {
 	case isWord(name, "transfer-encoding") && !p.http10:
 		last := value[bytes.LastIndexByte(value, ',')+1:]
 		p.encoded, p.chunked, p.lastFrames = true, isWord(trimBlanks(last), "chunked"), true
+		p.compressed = p.compressed || !isWord(trimBlanks(value), "chunked")
+	case p.expected.readsBody() && isWord(name, "content-encoding"):
+		coding := trimBlanks(value)
+		p.compressed = p.compressed || len(coding) > 0 && !isWord(coding, "identity")
 	case isWord(name, "connection"):
 		for len(value) > 0 {
 			var option []byte

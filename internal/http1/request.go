@@ -20,6 +20,7 @@ type Request struct {
 	Host    string // a Host header replaces it
 	Headers []Header
 	Body    string
+	Expect  Expect
 }
 
 func (r Request) header(name string) (value string, given bool) {
@@ -38,6 +39,7 @@ type Template struct {
 	// Otherwise head is the whole request, and body is empty.
 	head, body text
 	isHead     bool
+	expected   expectation
 }
 
 // text is fixed pieces with a key between each two.
@@ -89,7 +91,12 @@ func Compile(r Request) (*Template, error) {
 		return nil, err
 	}
 
+	if method == "HEAD" && r.Expect.ReadsBody() {
+		return nil, errors.New("expect looks at the body, but a reply to HEAD has none; use GET, or expect only a status")
+	}
+
 	t := &Template{isHead: method == "HEAD"}
+	t.expected = expectation{r.Expect.Statuses, []byte(r.Expect.BodyContains), []byte(r.Expect.BodyLacks)}
 	t.head.add(method+" ", nil)
 	t.head.add(target, escapeURL)
 	t.head.add(" HTTP/1.1\r\n", nil)

@@ -45,6 +45,8 @@ type Config struct {
 	// burst gets all that it needs regardless.
 	MaxSpare int
 
+	Watches []Watch
+
 	// Record gets complete records in schedule order, from one goroutine.
 	Record func(probe.Request)
 }
@@ -59,6 +61,8 @@ type Summary struct {
 	// Shortages counts the attempts that the generator could not make, by
 	// what it lacked: "descriptors", "ports", "memory" or "CPU".
 	Shortages map[string]int64
+	// Redirects counts those that were OK only because no status was expected.
+	Redirects int64
 	// Connections is how many were opened, spares included.
 	Connections int64
 }

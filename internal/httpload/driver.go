@@ -31,7 +31,7 @@ type events interface {
 	opened(l link) *slot
 	dialFailed(err error)
 	// replied is a complete reply, whose last byte came at the time given.
-	replied(s *slot, at time.Time, status int, label http1.Label, reusable bool)
+	replied(s *slot, at time.Time, reply http1.Reply, reusable bool)
 	// broken is the end of a link, whether or not it carried a request.
 	broken(s *slot, at time.Time, err error)
 }

@@ -57,7 +57,7 @@ func (p *pacer) dialFailed(err error) {
 	p.replenish()
 }
 
-func (p *pacer) replied(s *slot, at time.Time, status int, label http1.Label, reusable bool) {
+func (p *pacer) replied(s *slot, at time.Time, reply http1.Reply, reusable bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s.state != busy {
@@ -70,13 +70,16 @@ func (p *pacer) replied(s *slot, at time.Time, status int, label http1.Label, re
 		p.replenish()
 		return
 	}
-	e.slot, e.record.CacheStatus = nil, uint8(label)
+	e.slot, e.record.CacheStatus = nil, uint8(reply.Label)
 	p.pool.vacate(s)
-	p.ledger.statuses[status]++
-	if status < 400 {
+	p.ledger.statuses[reply.Status]++
+	if reply.Finding == http1.Redirect {
+		p.ledger.redirects++
+	}
+	if reply.OK() {
 		p.ledger.end(e, end, probe.OK)
 	} else {
-		p.fail(a, e, end, failure{outcome: probe.Failed, status: status})
+		p.fail(a, e, end, failure{outcome: probe.Failed, status: reply.Status, finding: reply.Finding})
 	}
 	if !reusable || !p.offer(s, at) {
 		p.pool.discard(s)

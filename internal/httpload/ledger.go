@@ -2,10 +2,10 @@ package httpload
 
 import (
 	"maps"
-	"strconv"
 	"sync/atomic"
 	"time"
 
+	"github.com/stampede/stampede/internal/http1"
 	"github.com/stampede/stampede/internal/queue"
 	"github.com/stampede/stampede/probe"
 )
@@ -31,7 +31,8 @@ type entry struct {
 // A failure is how an attempt went wrong through the target's fault.
 type failure struct {
 	outcome probe.Outcome
-	status  int    // of the reply, if there was one
+	status  int // of the reply, if there was one
+	finding http1.Finding
 	cause   string // if there was none
 }
 
@@ -55,6 +56,8 @@ type ledger struct {
 	statuses  map[int]int64
 	failures  map[failure]int64
 	shortages map[string]int64
+	redirects int64
+	watchers  []watcher
 
 	sent, failed atomic.Int64
 }
@@ -74,6 +77,9 @@ func (l *ledger) current(a attempt) *entry {
 func (l *ledger) end(e *entry, at time.Duration, outcome probe.Outcome) {
 	e.stage, e.record.End, e.record.Outcome = ended, max(at, e.record.At), outcome
 	l.unended--
+	for i := range l.watchers {
+		l.watchers[i].ended(&e.record)
+	}
 }
 
 func (l *ledger) fail(e *entry, at time.Duration, f failure) {
@@ -95,10 +101,10 @@ func (l *ledger) lack(e *entry, at time.Duration, what string) {
 }
 
 func (l *ledger) summary() Summary {
-	s := Summary{Statuses: maps.Clone(l.statuses), Shortages: maps.Clone(l.shortages), Failures: map[string]int64{}}
+	s := Summary{Statuses: maps.Clone(l.statuses), Shortages: maps.Clone(l.shortages), Failures: map[string]int64{}, Redirects: l.redirects}
 	for f, count := range l.failures {
 		if f.status != 0 {
-			f.cause = "status " + strconv.Itoa(f.status)
+			f.cause = http1.Reply{Status: f.status, Finding: f.finding}.Cause()
 		}
 		s.Failures[f.cause] += count
 	}

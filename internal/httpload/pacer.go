@@ -58,6 +58,9 @@ func newPacer(cfg Config, r route, descriptors int) *pacer {
 		ledger: ledger{statuses: map[int]int64{}, failures: map[failure]int64{}, shortages: map[string]int64{}},
 		pool:   newPool(r, descriptors),
 	}
+	for _, w := range cfg.Watches {
+		p.ledger.watchers = append(p.ledger.watchers, watcher{Watch: w})
+	}
 	p.forecast = newForecast(cfg, r.connectTime/time.Duration(p.pool.parallel), descriptors)
 	p.next, p.more = p.cursor.Next()
 	return p
@@ -90,6 +93,7 @@ func (p *pacer) step() (next time.Duration, more bool) {
 		p.next, p.more = p.cursor.Next()
 	}
 	next = min(p.expireFirstAttempts(now), p.advanceRetries(now))
+	p.judgeWatches(now)
 	if now >= p.nextTend {
 		p.tend(now)
 		p.nextTend = now + tick
@@ -110,6 +114,9 @@ func (p *pacer) arrive(a traffic.Arrival, now time.Duration) {
 	p.arrived++
 	p.ledger.unended++
 	p.forecast.arrived(a.At)
+	for i := range p.ledger.watchers {
+		p.ledger.watchers[i].arrived(&p.ledger.entries.At(ticket).record)
+	}
 	p.try(attempt{ticket: ticket}, a.At, now)
 }
 

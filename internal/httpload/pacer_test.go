@@ -56,7 +56,7 @@ func (r *rig) runUntil(until time.Duration) {
 		next, more = r.step()
 		r.connect()
 		for r.asked.Len() > 0 {
-			r.replied(r.asked.Pop().slot, r.clock(), 200, 0, true)
+			r.replied(r.asked.Pop().slot, r.clock(), http1.Reply{Status: 200}, true)
 		}
 		r.records = r.takeRecords(r.records[:0])
 		r.now = max(r.now, next)

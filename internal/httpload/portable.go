@@ -130,7 +130,7 @@ func (c *connection) read(s *slot) {
 		}
 		// A server may answer before it has read the whole request.
 		reusable = clean && parser.KeepAlive() && !c.wire.writing()
-		c.driver.events.replied(s, now, parser.Status(), parser.Label(), reusable)
+		c.driver.events.replied(s, now, parser.Reply(), reusable)
 	}
 }
 
@@ -142,7 +142,7 @@ func (c *connection) readReply(parser *http1.Parser, buffer []byte) (clean bool,
 		// Closed while idle, perhaps with a parting 408.
 		return false, http1.ErrNoReply
 	}
-	parser.Reset(asked.IsHead())
+	parser.Await(asked)
 	var borrowed *[largeBuffer]byte
 	defer func() {
 		if borrowed != nil {

@@ -1,0 +1,114 @@
+package http1
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+)
+
+// Expect is what a good reply is like. The zero value takes any status below 400.
+type Expect struct {
+	Statuses                []int
+	BodyContains, BodyLacks string
+}
+
+// ReadsBody reports whether a reply's body must be looked at.
+func (e Expect) ReadsBody() bool { return e.BodyContains != "" || e.BodyLacks != "" }
+
+// A Finding is how a complete reply stands against what was expected of it.
+type Finding uint8
+
+// The findings. Those up to Redirect are good replies.
+const (
+	Good Finding = iota
+	// Redirect is good only because no status was named.
+	Redirect
+	ErrorStatus
+	UnexpectedStatus
+	MissingText
+	ForbiddenText
+	Compressed
+)
+
+// A Reply is what is kept of a complete one.
+type Reply struct {
+	Status  int
+	Label   Label
+	Finding Finding
+}
+
+// OK reports whether the reply met what was expected.
+func (r Reply) OK() bool { return r.Finding <= Redirect }
+
+// Cause says why the reply is not OK. It quotes no text, which may be a secret.
+func (r Reply) Cause() string {
+	switch r.Finding {
+	case UnexpectedStatus:
+		return "unexpected status " + strconv.Itoa(r.Status)
+	case MissingText:
+		return "body_contains not met"
+	case ForbiddenText:
+		return "body_lacks not met"
+	case Compressed:
+		return "body compressed, so unread"
+	}
+	return "status " + strconv.Itoa(r.Status)
+}
+
+// expectation is an Expect in the form that the parser needs.
+type expectation struct {
+	statuses        []int
+	contains, lacks []byte
+}
+
+func (e *expectation) readsBody() bool { return len(e.contains)+len(e.lacks) > 0 }
+
+// A search looks for a text in a body that comes in pieces.
+type search struct {
+	found bool
+	tail  []byte // the last bytes, in which a match may have begun
+}
+
+func (s *search) feed(text, piece []byte) {
+	if s.found || len(text) == 0 {
+		return
+	}
+	overlap := len(text) - 1
+	s.tail = append(s.tail, piece[:min(len(piece), overlap)]...)
+	s.found = bytes.Contains(s.tail, text) || bytes.Contains(piece, text)
+	last := s.tail
+	if len(piece) > overlap {
+		last = piece
+	}
+	s.tail = append(s.tail[:0], last[max(len(last)-overlap, 0):]...)
+}
+
+// Await readies the parser for the reply to a request, and holds it to what the
+// request expects.
+func (p *Parser) Await(t *Template) {
+	p.Reset(t.isHead)
+	p.expected = t.expected
+}
+
+// Reply describes the complete reply.
+func (p *Parser) Reply() Reply { return Reply{p.status, p.label, p.finding()} }
+
+func (p *Parser) finding() Finding {
+	e := &p.expected
+	named := slices.Contains(e.statuses, p.status)
+	switch {
+	case !named && p.status >= 400:
+		return ErrorStatus
+	case !named && len(e.statuses) > 0:
+		return UnexpectedStatus
+	case p.compressed && e.readsBody():
+		return Compressed
+	case p.forbidden.found:
+		return ForbiddenText
+	case len(e.contains) > 0 && !p.required.found:
+		return MissingText
+	case !named && p.status >= 300 && p.status != 304:
+		return Redirect
+	}
+	return Good
+}
