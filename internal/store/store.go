@@ -1,36 +1,7 @@
-// Package store holds the shared caches that strategies read and write, and
-// the placement of keys on their nodes.
+// Package store holds the shared caches that strategies read and write.
 package store
 
-import (
-	"time"
+import "github.com/stampede/stampede/internal/storage"
 
-	"github.com/stampede/stampede/internal/strategy"
-)
-
-// A Store is a cache that all app instances share. It is safe for concurrent
-// use. It has no clock: times count from the start of the run, and are passed in.
-type Store interface {
-	// Get returns the key's entry, stale or not, if the store still keeps it.
-	Get(key int, now time.Duration) (entry strategy.Entry, found bool, err error)
-	// Set keeps the entry until the given time.
-	Set(key int, entry strategy.Entry, now, until time.Duration) error
-	// Expire makes a fresh entry stale now. It is then kept for as long as it
-	// would have been after its own expiry.
-	Expire(key int, now time.Duration) error
-	// Delete removes the key's entry, if it has one. It voids the key's lease,
-	// so that the next Lease is granted at once, and leaves its lock alone.
-	Delete(key int) error
-
-	// Lock takes the key's lock if it is free. It is free again at until.
-	Lock(key int, owner uint64, now, until time.Duration) (held bool, err error)
-	// Unlock frees the key's lock, unless another owner has taken it since.
-	Unlock(key int, owner uint64) error
-
-	// Lease makes token the key's latest, unless an earlier token's interval
-	// is still running. Its own interval lasts until the given time.
-	Lease(key int, token uint64, now, until time.Duration) (granted bool, err error)
-	// SetLeased is Set, if token is still the key's latest and is not void. A
-	// token outlives its interval. Storing spends it, and ends the interval.
-	SetLeased(key int, token uint64, entry strategy.Entry, now, until time.Duration) (stored bool, err error)
-}
+// A Store is a cache that all app instances share.
+type Store = storage.Store
