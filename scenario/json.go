@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/units"
@@ -65,6 +66,7 @@ func spellStruct(v reflect.Value) object {
 				members = append(members, member{name, others[name]})
 			}
 		case slices.Contains(stray, f.name):
+		case strings.HasSuffix(f.tag.Get("yaml"), ",omitempty") && f.value.IsZero():
 		case kind == reflect.Pointer && f.value.IsNil():
 		case (kind == reflect.String || kind == reflect.Map) && f.value.Len() == 0:
 		default:

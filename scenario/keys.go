@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/stampede/stampede/traffic"
 )
@@ -12,90 +11,53 @@ const defaultSkew = 0.8
 
 var picks = []string{string(traffic.Uniform), string(traffic.Zipf), string(traffic.Cycle)}
 
-// KeyCount is the number of keys over all streams. They are numbered from 0 in
-// the order of their names, with no gaps, and streams whose names overlap
-// share those keys.
-func (s *Scenario) KeyCount() int {
-	count := 0
-	for _, r := range s.keyRanges(make([]keyRange, 0, fewRanges)) {
-		count += r.end - r.first
-	}
-	return count
-}
-
-// KeyName is the text that stands for a key in requests and reports. It is
-// empty for a number outside the scenario.
-func (s *Scenario) KeyName(key int) string {
-	for _, r := range s.keyRanges(make([]keyRange, 0, fewRanges)) {
-		if key >= 0 && key < r.end-r.first {
-			return strconv.Itoa(r.first + key)
-		}
-		key -= r.end - r.first
-	}
-	return ""
-}
-
-// KeyNumber is the inverse of KeyName.
-func (s *Scenario) KeyNumber(name string) (int, bool) {
-	// To a cache, 07 and +7 are not the key 7.
-	if name == "" || name != "0" && (name[0] < '1' || name[0] > '9') {
-		return 0, false
-	}
-	n, err := strconv.Atoi(name)
-	if err != nil {
-		return 0, false
-	}
-	return s.numberOf(n)
-}
-
-func (s *Scenario) numberOf(name int) (int, bool) {
-	before := 0
-	for _, r := range s.keyRanges(make([]keyRange, 0, fewRanges)) {
-		if r.first <= name && name < r.end {
-			return before + name - r.first, true
-		}
-		before += r.end - r.first
-	}
-	return 0, false
-}
-
-// A keyRange is the keys named from first up to, and not including, end.
-type keyRange struct{ first, end int }
-
-// fewRanges is as many as fit on the caller's stack.
-const fewRanges = 8
-
-// keyRanges gives the names in use, in order and merged. It works them out on
-// each call, since a stored copy would go stale when a field is assigned.
-func (s *Scenario) keyRanges(ranges []keyRange) []keyRange {
-	for i := range s.Traffic {
-		keys := s.keysOf(&s.Traffic[i])
-		r := keyRange{keys.First, keys.First + max(keys.Count, 1)}
-		if len(ranges) == 0 || ranges[len(ranges)-1] != r {
-			ranges = append(ranges, r)
-		}
-	}
-	if len(ranges) < 2 {
-		return ranges
-	}
-	slices.SortFunc(ranges, func(a, b keyRange) int { return cmp.Compare(a.first, b.first) })
-	merged := ranges[:1]
-	for _, r := range ranges[1:] {
-		if last := &merged[len(merged)-1]; r.first <= last.end {
-			last.end = max(last.end, r.end)
-		} else {
-			merged = append(merged, r)
-		}
-	}
-	return merged
-}
-
 func (s *Scenario) keysOf(stream *Stream) *Keys { return cmp.Or(stream.Keys, &s.Keys) }
 
-func (s *Scenario) trafficKeys(k *Keys) traffic.Keys {
-	keys := traffic.Keys{Count: k.Count, Pick: traffic.Pick(k.Pick), Skew: k.Skew}
-	if first, _ := s.numberOf(k.First); first > 0 {
-		keys.Number = func(rank int) int { return first + rank }
+// Real reports whether the keys come from a list or a file.
+func (k Keys) Real() bool { return len(k.Values) > 0 || k.File != "" }
+
+// names gives the real keys in use. There are none until a file has been read.
+func (k *Keys) names() []string {
+	names := k.Values
+	if k.hasRead() {
+		names = k.read.names
+	}
+	if 0 < k.Count && k.Count < len(names) {
+		return names[:k.Count]
+	}
+	return names
+}
+
+// A keyFile is the keys that were read from a file. Copies of a scenario share it.
+type keyFile struct {
+	path, column string
+	names        []string
+}
+
+func (k *Keys) hasRead() bool {
+	return k.read != nil && k.read.path == k.File && k.read.column == k.Column
+}
+
+func (k *Keys) source() keySource {
+	if names := k.names(); len(names) > 0 {
+		return keySource{count: len(names), names: &names[0]}
+	}
+	return keySource{first: k.First, count: max(k.Count, 1)}
+}
+
+func (k Keys) clone() Keys {
+	k.Values = slices.Clone(k.Values)
+	return k
+}
+
+func (s *Scenario) trafficKeys(stream int) traffic.Keys {
+	k, set := s.keysOf(&s.Traffic[stream]), s.index().streams[stream].keys
+	keys := traffic.Keys{Count: set.count, Pick: traffic.Pick(k.Pick), Skew: k.Skew}
+	if k.Real() && k.Pick == "" {
+		keys.Pick, keys.Skew = traffic.Zipf, defaultSkew
+	}
+	if set.first > 0 || set.listed != nil {
+		keys.Number = set.at
 	}
 	return keys
 }
@@ -104,13 +66,13 @@ func (Keys) short() (string, bool) { return "count", true }
 
 func (k Keys) applies() []string {
 	if k.Pick == string(traffic.Zipf) {
-		return []string{"count", "pick", "skew", "first"}
+		return []string{"count", "pick", "skew", "first", "values", "file", "column"}
 	}
-	return []string{"count", "pick", "first"}
+	return []string{"count", "pick", "first", "values", "file", "column"}
 }
 
 func (k *Keys) settle(e edit) {
-	if k.Count == 0 && !e.typed("count") {
+	if k.Count == 0 && !k.Real() && !e.typed("count") {
 		k.Count = 1
 	}
 	if e.changed["skew"] && !e.typed("pick") {
@@ -126,7 +88,7 @@ func (k *Keys) settle(e edit) {
 }
 
 func (k Keys) check(c section) {
-	c.count("count", k.Count, 1, maxKeys)
+	c.count("count", k.source().count, 1, maxKeys)
 	c.count("first", k.First, 0, maxFirstKey)
 	c.choice("pick", cmp.Or(k.Pick, picks[0]), picks)
 	c.number("skew", k.Skew, maxSkew, "")

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"regexp"
@@ -11,6 +12,64 @@ import (
 
 // token is what HTTP allows as a method or a header's name.
 var token = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+
+// RequestOf is what the stream at an index of Traffic sends: its own request
+// laid over the scenario's. Headers merge by name in any letter case, and an
+// empty one removes the scenario's.
+func (s *Scenario) RequestOf(stream int) Request {
+	r, own := s.Request.clone(), s.Traffic[stream].Request
+	if own == nil {
+		return r
+	}
+	hasBody := own.Body != "" || own.BodyFile != ""
+	if hasBody || own.Method == http.MethodGet || own.Method == http.MethodHead {
+		r.Body, r.BodyFile = own.Body, own.BodyFile
+	}
+	if hasBody && r.Method == http.MethodGet {
+		r.Method = http.MethodPost
+	}
+	r.Method, r.Path = cmp.Or(own.Method, r.Method), cmp.Or(own.Path, r.Path)
+	for name, value := range own.Headers {
+		maps.DeleteFunc(r.Headers, func(other, _ string) bool { return strings.EqualFold(other, name) })
+		if r.Headers == nil {
+			r.Headers = map[string]string{}
+		}
+		if value != "" {
+			r.Headers[name] = value
+		}
+	}
+	if len(own.Expect.Status) > 0 {
+		r.Expect.Status = slices.Clone(own.Expect.Status)
+	}
+	r.Expect.BodyContains = cmp.Or(own.Expect.BodyContains, r.Expect.BodyContains)
+	r.Expect.BodyLacks = cmp.Or(own.Expect.BodyLacks, r.Expect.BodyLacks)
+	return r
+}
+
+func (r Request) clone() Request {
+	r.Headers, r.Expect.Status = maps.Clone(r.Headers), slices.Clone(r.Expect.Status)
+	return r
+}
+
+// sameAsTyped compares all but Expect. Either request may be nil.
+func sameAsTyped(a, b *Request) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Method == b.Method && a.Path == b.Path && a.Body == b.Body && a.BodyFile == b.BodyFile &&
+		len(a.Headers) == len(b.Headers) && (len(a.Headers) == 0 || maps.Equal(a.Headers, b.Headers))
+}
+
+func (r Request) sameOnWire(other Request) bool { return sameAsTyped(r.folded(), other.folded()) }
+
+func (r Request) folded() *Request {
+	headers := make(map[string]string, len(r.Headers))
+	for name, value := range r.Headers {
+		headers[strings.ToLower(name)] = value
+	}
+	r.Headers = headers
+	return &r
+}
 
 func (r *Request) settle(e edit) {
 	if e.changed["body"] && r.Body != "" {

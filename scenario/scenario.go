@@ -27,8 +27,12 @@ type Scenario struct {
 	Strategies  []Strategy    `yaml:"strategies"`
 	Request     Request       `yaml:"request"`
 	Checks      []string      `yaml:"checks"`
+	// RequireTarget refuses a run that has no target, so that a gate cannot
+	// pass on a simulation by mistake.
+	RequireTarget bool `yaml:"require_target,omitempty"`
 
 	given places
+	kept  *keptIndex
 }
 
 // Default is the scenario whose fields a file overrides: steady traffic on one key.
@@ -49,13 +53,19 @@ func Default() *Scenario {
 			{Use: "refresh-ahead", Name: "refresh-ahead"},
 		},
 		Request: Request{Method: "GET", Path: "/"},
+		kept:    new(keptIndex),
 	}
 }
 
-// Clone returns a copy that shares nothing with s.
+// Clone returns a copy that can be changed without changing s.
 func (s *Scenario) Clone() *Scenario {
 	c := *s
 	c.given = maps.Clone(s.given)
+	c.kept = new(keptIndex)
+	if s.kept != nil {
+		c.kept.Store(s.kept.Load())
+	}
+	c.Keys = s.Keys.clone()
 	c.Checks = slices.Clone(s.Checks)
 	c.Events = slices.Clone(s.Events)
 	for i, event := range c.Events {
@@ -64,11 +74,14 @@ func (s *Scenario) Clone() *Scenario {
 			c.Events[i].Request.Headers = maps.Clone(event.Request.Headers)
 		}
 	}
-	c.Request.Headers = maps.Clone(s.Request.Headers)
+	c.Request = s.Request.clone()
 	c.Traffic = slices.Clone(s.Traffic)
 	for i, stream := range c.Traffic {
 		if stream.Keys != nil {
-			c.Traffic[i].Keys = new(*stream.Keys)
+			c.Traffic[i].Keys = new(stream.Keys.clone())
+		}
+		if stream.Request != nil {
+			c.Traffic[i].Request = new(stream.Request.clone())
 		}
 	}
 	c.Strategies = slices.Clone(s.Strategies)
@@ -79,13 +92,23 @@ func (s *Scenario) Clone() *Scenario {
 	return &c
 }
 
-// Keys is a set of keys, named 0, 1, 2 and so on, and the way to pick among them.
+// Keys is a set of keys and the way to pick among them. They are named 0, 1, 2
+// and so on, unless Values or File gives real ones, hottest first.
 type Keys struct {
+	// Values may be replaced, but not changed in place, once it is in use.
+	Values []string `yaml:"values,omitempty"`
+	// File has a key on each line or, with Column, is a table. Validate reads it.
+	File   string `yaml:"file"`
+	Column string `yaml:"column"`
+	// Count takes that many real keys from the top. Zero takes all, and Validate
+	// then sets it to their number.
 	Count int     `yaml:"count"`
 	Pick  string  `yaml:"pick" case:"lower"` // uniform, zipf or cycle
 	Skew  float64 `yaml:"skew"`
 	// First is the name of the first key, so that two streams can keep apart.
 	First int `yaml:"first"`
+
+	read *keyFile
 }
 
 // A Stream is one shape of traffic. Streams add up. Which fields apply depends
@@ -96,6 +119,9 @@ type Stream struct {
 	Keys  *Keys         `yaml:"keys"` // nil: the scenario's
 	From  time.Duration `yaml:"from"`
 	Until time.Duration `yaml:"until"`
+	// Request holds what differs from the scenario's. See [Scenario.RequestOf].
+	Request *Request      `yaml:"request"`
+	TTL     time.Duration `yaml:"ttl,omitempty"` // zero: the cache's
 
 	Rate     Rate          `yaml:"rate"`
 	Arrivals string        `yaml:"arrivals" case:"lower"` // poisson or even
@@ -156,8 +182,8 @@ type Client struct {
 type Event struct {
 	At time.Duration `yaml:"at"`
 	Do string        `yaml:"do" case:"lower"`
-	// Key limits expire and delete to one key. Empty means all. With Store it is
-	// the name that the server knows instead, and may hold {key}.
+	// Key limits expire and delete to one name, at every endpoint. Empty means all.
+	// With Store it is the name that the server knows instead, and may hold {key}.
 	Key string `yaml:"key"`
 	// Node is the node that restart-node empties, from 0.
 	Node int `yaml:"node"`
@@ -202,4 +228,12 @@ type Request struct {
 	Headers  map[string]string `yaml:"headers"`
 	Body     string            `yaml:"body"`
 	BodyFile string            `yaml:"body_file"`
+	Expect   Expect            `yaml:"expect,omitempty"`
+}
+
+// Expect is what a reply must be like to count as ok.
+type Expect struct {
+	Status       []int  `yaml:"status,omitempty"` // empty: any below 400
+	BodyContains string `yaml:"body_contains"`
+	BodyLacks    string `yaml:"body_lacks"`
 }

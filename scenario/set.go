@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -81,13 +82,17 @@ func (o override) apply(v reflect.Value, path string, steps []string) error {
 	return fmt.Errorf("%s is a single value, with no field %q in it", path, steps[0])
 }
 
-// inherit starts a stream's own setting as a copy of the scenario's, which was
-// in force until now.
+// inherit starts a stream's own keys as a copy of the scenario's, which were in
+// force until now. Its request needs no copy, being laid over the scenario's.
 func (o override) inherit(v reflect.Value, path string) {
 	v.Set(reflect.New(v.Type().Elem()))
-	name := path[strings.LastIndex(path, ".")+1:]
-	if shared, ok := fieldNamed(reflect.ValueOf(o.scenario).Elem(), name); ok && shared.value.Type() == v.Type().Elem() {
-		v.Elem().Set(shared.value)
+	if keys, ok := v.Interface().(*Keys); ok {
+		*keys = o.scenario.Keys.clone()
+		for _, name := range fieldNames(v.Elem()) {
+			if at, typed := o.given[child("keys", name)]; typed {
+				o.given[child(path, name)] = place{cmp.Or(at.file, "scenario"), at.line}
+			}
+		}
 	}
 }
 

@@ -17,10 +17,10 @@ const defaultRate Rate = 500
 // that KeyName takes.
 func (s *Scenario) Schedule() traffic.Schedule {
 	schedule := traffic.Schedule{Seed: s.Seed, Duration: s.Duration}
-	for _, stream := range s.Traffic {
+	for i, stream := range s.Traffic {
 		built := traffic.Stream{
 			Shape: traffic.Steady{}, // no arrivals, for a shape that Validate refuses
-			Keys:  s.trafficKeys(s.keysOf(&stream)),
+			Keys:  s.trafficKeys(i),
 			From:  stream.From,
 			Until: stream.Until,
 		}
@@ -80,7 +80,7 @@ func (s Stream) applies() []string {
 	if !ok {
 		return nil
 	}
-	return append(slices.Clip(shape.fields), "name", "shape", "keys", "from", "until")
+	return append(slices.Clip(shape.fields), "name", "shape", "keys", "from", "until", "request", "ttl")
 }
 
 func (s *Stream) settle(e edit) {
@@ -127,10 +127,13 @@ func (s Stream) check(c section) {
 	if s.Until > 0 && s.From >= s.Until {
 		c.fail("from", " is %s, which is not before its until of %s; both count from the start of the run", units.ExactDuration(s.From), units.ExactDuration(s.Until))
 	}
+	if c.typed("ttl") {
+		c.positive("ttl", s.TTL)
+	}
 	if s.Keys != nil {
 		keys := c.in("keys")
 		s.Keys.check(keys)
-		if s.Keys.Count == 1 && !keys.typed("count") && (keys.typed("pick") || keys.typed("skew")) {
+		if s.Keys.Count == 1 && !s.Keys.Real() && !keys.typed("count") && (keys.typed("pick") || keys.typed("skew")) {
 			keys.fail("", " needs a count; a stream's own keys take nothing from the scenario's")
 		}
 	}

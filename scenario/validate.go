@@ -18,7 +18,7 @@ import (
 // its file and line if it came from one.
 func (s *Scenario) Validate() error {
 	return s.run(s.checkName, s.checkTimes, s.checkStreams, s.checkSchedule,
-		s.checkStack, s.checkEvents, s.checkStrategies, s.checkRequest, s.checkChecks)
+		s.checkStack, s.checkEvents, s.checkStrategies, s.checkRequest, s.checkSharedTTLs, s.checkChecks)
 }
 
 // run stops after the first step that finds a fault, so each step can rely on
