@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"compress/gzip"
 	"fmt"
 	"io"
 	"log"
@@ -24,7 +25,8 @@ import (
 //
 //	POST /items/0 | Host: example | X-Key: 0 | body: text
 //
-// It answers 404 under /missing. With -proxy it passes every request on to
+// It answers 404 under /missing, redirects under /login, hangs under /hang, and
+// under /echo sends the path back, gzipped if it may. With -proxy it passes every request on to
 // $NAME_UPSTREAM, a free address, like a cache that never hits.
 func server(ts *testscript.TestScript, args []string) {
 	name := args[0]
@@ -33,8 +35,20 @@ func server(ts *testscript.TestScript, args []string) {
 	requests, silent := log.New(file, "", 0), log.New(io.Discard, "", 0)
 
 	var answer http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/missing") {
+		switch under := func(path string) bool { return strings.HasPrefix(r.URL.Path, path) }; {
+		case under("/missing"):
 			w.WriteHeader(http.StatusNotFound)
+		case under("/login"):
+			http.Redirect(w, r, "/", http.StatusFound)
+		case under("/hang"):
+			<-r.Context().Done()
+		case under("/echo") && strings.Contains(r.Header.Get("Accept-Encoding"), "gzip"):
+			w.Header().Set("Content-Encoding", "gzip")
+			zipped := gzip.NewWriter(w)
+			_, _ = io.WriteString(zipped, r.URL.Path)
+			_ = zipped.Close()
+		case under("/echo"):
+			_, _ = io.WriteString(w, r.URL.Path)
 		}
 	})
 	s := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

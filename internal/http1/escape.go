@@ -8,6 +8,8 @@ import (
 // An escaper appends a key so that it stays plain text in its place.
 type escaper func(dst []byte, key string) []byte
 
+func (e escaper) text(s string) string { return string(e(nil, s)) }
+
 const hexDigits = "0123456789ABCDEF"
 
 // escapeURL keeps only unreserved characters, which is right alike in a path

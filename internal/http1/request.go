@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,6 +22,46 @@ type Request struct {
 	Headers []Header
 	Body    string
 	Expect  Expect
+
+	// Expand, if set, fills in the references to secrets in a text, each through
+	// escape. A nil escape asks for a value of one line, as it is.
+	Expand func(text string, escape func(string) string) string
+}
+
+func (r Request) expand(text string, escape func(string) string) string {
+	if r.Expand == nil {
+		return text
+	}
+	return r.Expand(text, escape)
+}
+
+// pieces cuts a text at each {key} before expanding it, so that no secret is
+// taken for one.
+func (r Request) pieces(text string, escape func(string) string) []string {
+	pieces := strings.Split(text, placeholder)
+	for i, piece := range pieces {
+		pieces[i] = r.expand(piece, escape)
+	}
+	return pieces
+}
+
+// loneReference is a body that comes whole from a variable.
+var loneReference = regexp.MustCompile(`^\s*\$\{env:\w+\}\s*$`)
+
+// body is the pieces of the body, and how to escape the key between them.
+func (r Request) body() ([]string, escaper) {
+	escape := escapeNothing
+	if !loneReference.MatchString(r.Body) {
+		contentType, _ := r.header("Content-Type")
+		escape = bodyEscaper(contentType, r.Body)
+	}
+	return r.pieces(r.Body, escaper(escape).text), escape
+}
+
+// Expanded gives the target and body as they are sent, but for {key}.
+func (r Request) Expanded() (target, body string) {
+	pieces, _ := r.body()
+	return strings.Join(r.pieces(r.Target, escaper(escapeURL).text), placeholder), strings.Join(pieces, placeholder)
 }
 
 func (r Request) header(name string) (value string, given bool) {
@@ -54,19 +95,19 @@ type hole struct {
 	escape escaper
 }
 
-// add appends s. Each {key} in it becomes a hole, unless escape is nil.
-func (t *text) add(s string, escape escaper) {
-	for escape != nil {
-		before, after, found := strings.Cut(s, placeholder)
-		if !found {
-			break
-		}
-		t.holes = append(t.holes, hole{t.tail + before, escape})
-		t.size += len(before)
-		t.tail, s = "", after
-	}
+func (t *text) add(s string) {
 	t.tail += s
 	t.size += len(s)
+}
+
+// addKeyed appends the pieces, with a hole between each two.
+func (t *text) addKeyed(pieces []string, escape escaper) {
+	for i, piece := range pieces {
+		if i > 0 {
+			t.holes, t.tail = append(t.holes, hole{t.tail, escape}), ""
+		}
+		t.add(piece)
+	}
 }
 
 func (t *text) appendTo(dst []byte, key string) []byte {
@@ -96,22 +137,24 @@ func Compile(r Request) (*Template, error) {
 	}
 
 	t := &Template{isHead: method == "HEAD"}
-	t.expected = expectation{r.Expect.Statuses, []byte(r.Expect.BodyContains), []byte(r.Expect.BodyLacks)}
-	t.head.add(method+" ", nil)
-	t.head.add(target, escapeURL)
-	t.head.add(" HTTP/1.1\r\n", nil)
+	asItIs := escaper(escapeNothing).text
+	t.expected = expectation{r.Expect.Statuses, []byte(r.expand(r.Expect.BodyContains, asItIs)), []byte(r.expand(r.Expect.BodyLacks, asItIs))}
+	t.head.add(method + " ")
+	t.head.addKeyed(r.pieces(target, escaper(escapeURL).text), escapeURL)
+	t.head.add(" HTTP/1.1\r\n")
 	for _, h := range headers {
-		t.head.add(h.Name+": "+h.Value+"\r\n", escapeHeader)
+		t.head.add(h.Name + ": ")
+		t.head.addKeyed(r.pieces(h.Value, nil), escapeHeader)
+		t.head.add("\r\n")
 	}
-	switch {
-	case strings.Contains(r.Body, placeholder):
-		contentType, _ := r.header("Content-Type")
-		t.head.add("Content-Length: ", nil)
-		t.body.add(r.Body, bodyEscaper(contentType, r.Body))
-	case r.Body != "" || method == "POST" || method == "PUT" || method == "PATCH":
-		t.head.add("Content-Length: "+strconv.Itoa(len(r.Body))+"\r\n\r\n"+r.Body, nil)
+	switch body, escape := r.body(); {
+	case len(body) > 1:
+		t.head.add("Content-Length: ")
+		t.body.addKeyed(body, escape)
+	case body[0] != "" || method == "POST" || method == "PUT" || method == "PATCH":
+		t.head.add("Content-Length: " + strconv.Itoa(len(body[0])) + "\r\n\r\n" + body[0])
 	default:
-		t.head.add("\r\n", nil)
+		t.head.add("\r\n")
 	}
 	return t, nil
 }
