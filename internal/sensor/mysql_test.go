@@ -28,6 +28,12 @@ func TestMySQLTapAgreesWithTheServer(t *testing.T) {
 		return exec.Command(program, append([]string{"--no-defaults", "--force", "-h", host, "-P", port,
 			"-u", testserver.DatabaseUser, "-p" + testserver.DatabasePassword}, flags...)...)
 	}
+	run("Shift JIS from the start", func(r *sqlRig) {
+		r.wantNoValueFromShiftJIS(client(r.addr, "--default-character-set=sjis"), "", "")
+	})
+	run("Shift JIS later", func(r *sqlRig) {
+		r.wantNoValueFromShiftJIS(client(r.addr), "charset sjis\n", "")
+	})
 	connect := func(r *sqlRig, addr, options string) *sql.DB {
 		pool, err := sql.Open("mysql", db.DSN(addr)+"?"+options)
 		r.must(err)

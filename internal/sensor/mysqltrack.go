@@ -122,7 +122,9 @@ func (t *mysqlTracker) request(body sqlFields) {
 
 func (t *mysqlTracker) login(body sqlFields) {
 	wanted := body.littleEndian(4)
-	body.take(4 + 1 + 19) // largest packet, character set, filler
+	body.take(4) // largest packet
+	t.dialect.ambiguous = isAmbiguousCollation(body.littleEndian(1))
+	body.take(19) // filler
 	t.capabilities &= wanted | body.littleEndian(4)<<32
 	t.loginSent = true
 	t.pending = append(t.pending, mysqlRequest{awaits: awaitsLogin})

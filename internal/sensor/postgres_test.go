@@ -30,6 +30,14 @@ func TestPostgresTapAgreesWithTheServer(t *testing.T) {
 		return conn
 	}
 
+	for name, c := range map[string]struct{ options, first string }{
+		"Shift JIS from the start": {options: "?client_encoding=SJIS"},
+		"Shift JIS later":          {first: "SET client_encoding TO 'SJIS';\n"},
+	} {
+		run(name, func(r *sqlRig) {
+			r.wantNoValueFromShiftJIS(exec.Command(psql, "-X", db.DSN(r.addr)+c.options), c.first, "E")
+		})
+	}
 	run("psql", func(r *sqlRig) {
 		r.sameAnswers(func(addr string) string {
 			return outputOf(exec.Command(psql, "-X", db.DSN(addr)), `SET application_name = 'a';

@@ -182,8 +182,11 @@ func (t *postgresTracker) call(r *postgresRequest, subject Subject) {
 func (t *postgresTracker) answer(kind byte, body sqlFields) {
 	switch {
 	case kind == pgSetting:
-		if body.text() == "standard_conforming_strings" {
+		switch body.text() {
+		case "standard_conforming_strings":
 			t.dialect.backslashes = body.text() == "off"
+		case "client_encoding":
+			t.dialect.ambiguous = isAmbiguousEncoding.MatchString(body.text())
 		}
 		return
 	case t.loggingIn:

@@ -10,6 +10,7 @@ import (
 type sqlDialect struct {
 	mysql       bool
 	backslashes bool // they escape in an ordinary string
+	ambiguous   bool // the client has one of ambiguousEncodings
 }
 
 type sqlKind uint8

@@ -118,6 +118,19 @@ func (r *sqlRig) wantTrouble(want string) {
 	}
 }
 
+// wantNoValueFromShiftJIS sends a character whose second byte is a backslash.
+func (r *sqlRig) wantNoValueFromShiftJIS(client *exec.Cmd, first, prefix string) {
+	r.Helper()
+	hard := prefix + "'\x95\\'"
+	answer := outputOf(client, first+"SELECT "+hard+", 'secret', "+hard+" AS item;\nSELECT 2 AS item;\n")
+	calls := strings.Join(sqlCalls(r.recorder), "\n")
+	if !strings.Contains(answer, "secret") || strings.Contains(calls, "secret") ||
+		!strings.Contains(calls, unreadLabel) || !strings.Contains(calls, "SELECT ? AS item") {
+		r.Errorf("calls:\n%s\nanswer:\n%s", calls, answer)
+	}
+	r.wantTrouble("set the client's encoding to UTF-8")
+}
+
 // wantNoTroubleAfter outwaits the tap's patience with a client that hung up.
 func (r *sqlRig) wantNoTroubleAfter(clients func()) {
 	r.Helper()

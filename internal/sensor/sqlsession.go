@@ -1,6 +1,9 @@
 package sensor
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // What one connection may hold.
 const (
@@ -39,6 +42,9 @@ type sentCall struct {
 }
 
 func (s *sqlSession) send(subject Subject) {
+	if strings.HasPrefix(subject.Label, unreadLabel) {
+		s.trouble(encodingTrouble)
+	}
 	if s.calls = append(s.calls, sentCall{subject, time.Now()}); len(s.calls) == 1 {
 		s.ticket = s.recorder.Begin(subject)
 	}

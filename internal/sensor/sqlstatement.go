@@ -80,8 +80,8 @@ func (s *sqlStatement) size() int {
 }
 
 // inMessage reads the text of a message, which may have been too long to keep.
-func (d sqlDialect) inMessage(m *sqlMessage, text string) *sqlStatement {
-	s := d.whole(text)
+func (d *sqlDialect) inMessage(m *sqlMessage, text string) *sqlStatement {
+	s := d.readable(text)
 	if rest := m.overflow(); rest != "" {
 		s.label, s.isCall = strings.TrimSuffix(s.label, hidden)+hidden, true
 		s.literals.add(rest)

@@ -91,7 +91,7 @@ func FuzzSQLStatement(f *testing.F) {
 		f.Add(c.text, c.dialect.mysql, c.dialect.backslashes)
 	}
 	f.Fuzz(func(t *testing.T, text string, mysql, backslashes bool) {
-		d := sqlDialect{mysql, backslashes}
+		d := sqlDialect{mysql: mysql, backslashes: backslashes}
 		if s := d.whole(text); len(s.literals) > maxParams || strings.ContainsFunc(s.label, unicode.IsControl) {
 			t.Errorf("%q, with %d values", s.label, len(s.literals))
 		}
