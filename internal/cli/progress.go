@@ -93,6 +93,8 @@ func describeStatus(status run.Status, duration time.Duration) string {
 		return "waiting"
 	case run.Connecting:
 		return "connecting"
+	case run.Priming:
+		return "priming"
 	case run.Running:
 		text = units.Duration(status.Now.Truncate(time.Second)) + " of " + units.Duration(duration)
 	case run.Draining:

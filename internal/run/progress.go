@@ -12,6 +12,7 @@ type Phase uint8
 const (
 	Waiting Phase = iota
 	Connecting
+	Priming
 	Running
 	Draining // the schedule is over, and the last requests and calls are awaited
 	Done
