@@ -17,11 +17,14 @@ type herd struct {
 	subject *subject
 	key     *key  // nil if its arrivals are unknown
 	next    *herd // of the same key
+	pace    *pace
 
 	cold    bool
 	stored  bool          // the cache was seen to serve the value that this replaces
 	hitTook time.Duration // to serve it
 	early   bool          // that value was far short of its TTL, and was not invalidated
+
+	t, slack time.Duration // the probe's, unless its calls have a T of their own
 
 	start, lastEnd time.Duration
 	fill           time.Duration // queue.Never until a call succeeds
@@ -75,18 +78,18 @@ func (w *window) extendGap() { w.inGap, w.afterLastCall = w.inGap+w.afterLastCal
 // joins reports whether the call is spent on the same refill as the herd's.
 func (p *Probe) joins(h *herd, c Call) bool {
 	switch {
-	case c.Start > h.lastEnd+p.slack:
+	case c.Start > h.lastEnd+h.slack:
 		return false
 	case c.Start <= h.fill:
 		return true
-	case c.Start <= h.fill+p.slack && c.Start < h.lastEnd:
+	case c.Start <= h.fill+h.slack && c.Start < h.lastEnd:
 		return true // it missed while the value was being written
 	case h.size >= h.readers:
 		return false
 	}
 	// Behind a lock with no second look, calls come one after another. This is
 	// one of those if a reader is still waiting whom no earlier call explains.
-	until := min(c.Start+p.slack, c.End)
+	until := min(c.Start+h.slack, c.End)
 	p.settle(h, until)
 	h.endCalls(until - 1)
 	return h.waiting.Len() > h.running.Len()
@@ -100,7 +103,11 @@ func (h *herd) endCalls(by time.Duration) {
 
 func (p *Probe) openHerd(s *subject, c Call) *herd {
 	h := p.blankHerd()
-	h.first, h.subject = c, s
+	h.first, h.subject, h.pace = c, s, p.paceOfCall(c)
+	h.t, h.slack = p.config.T, p.slack
+	if c.T > 0 {
+		h.t, h.slack = c.T, max(leastSlack, c.T/10)+p.config.Lag
+	}
 	h.start, h.lastEnd, h.fill = c.Start, c.End, queue.Never
 	if !c.Failed {
 		h.fill = c.End
@@ -110,7 +117,7 @@ func (p *Probe) openHerd(s *subject, c Call) *herd {
 		s.called, s.fill, s.gapEnd, s.served = true, longAgo, longAgo, longAgo
 	}
 	if c.Match != Unmatched && p.config.Real {
-		h.hitTook, h.stored = p.hits.at(c.Key).between(max(s.fill, s.served)+p.slack, c.Start-p.slack)
+		h.hitTook, h.stored = p.hits.at(c.Key).between(max(s.fill, s.served)+h.slack, c.Start-h.slack)
 	}
 	hadValue := s.fill != longAgo || p.config.Preloaded || h.stored
 	h.cold = c.Cold || !hadValue || p.removals.since(s.fill, c)
@@ -118,18 +125,18 @@ func (p *Probe) openHerd(s *subject, c Call) *herd {
 	if c.Match != Unmatched {
 		k := p.keys.at(c.Key)
 		p.anyOnKeys = true
-		h.early = c.Start < s.fill+p.config.TTL/leakIdealFactor && !p.invalidations.since(s.fill, c)
-		p.ideal.refill(k, s, isNew, h.cold, c.Start)
+		h.early = c.Start < s.fill+h.pace.ttl/leakIdealFactor && !p.invalidations.since(s.fill, c)
+		p.ideal.refill(k, s, h.pace, isNew, h.cold, c.Start)
 		p.listen(h, k)
 	}
 	s.repeated = !isNew
 	if h.key == nil {
 		h.allKeys = -p.requests.Scheduled
-		if p.latest.at >= c.Start-p.slack {
+		if p.latest.at >= c.Start-h.slack {
 			h.allKeys = -p.latest.before
 		}
 	}
-	p.closing.Push(h.start+p.config.T-1, h)
+	p.closing.Push(h.start+h.t-1, h)
 	return h
 }
 
@@ -154,7 +161,7 @@ func (p *Probe) listen(h *herd, k *key) {
 		return
 	}
 	h.key, h.next, k.herds = k, k.herds, h
-	early := p.earlyReaders(k, h.subject.gapEnd)
+	early := p.earlyReaders(k, h.subject.gapEnd, h.pace.slack)
 	h.fromCall.from, h.fromReaders.from = h.start, p.busiestStart(early)
 	for _, ticket := range early {
 		p.arrive(h, ticket)
@@ -182,8 +189,8 @@ func (p *Probe) addCall(h *herd, c Call) {
 // arrive counts a reader of the herd's key.
 func (p *Probe) arrive(h *herd, ticket uint64) {
 	r := p.readers.At(ticket)
-	h.fromCall.count(r.at, h, p.config.T)
-	h.fromReaders.count(r.at, h, p.config.T)
+	h.fromCall.count(r.at, h, h.t)
+	h.fromReaders.count(r.at, h, h.t)
 	if r.at < h.fill {
 		h.readers++
 		if r.end > r.at {
@@ -201,7 +208,7 @@ func (p *Probe) tryClosing() {
 	if !h.counted {
 		h.allKeys, h.counted = h.allKeys+p.requests.Scheduled, true
 	}
-	if due := h.lastEnd + p.slack; due >= p.now {
+	if due := h.lastEnd + h.slack; due >= p.now {
 		p.closing.Push(due, h)
 		return
 	}

@@ -70,6 +70,9 @@ type Call struct {
 	Key     int // the scheduled key that it serves, unless Unmatched
 	Match   Match
 
+	// T is Config.T for this kind of call, if it has one of its own.
+	T time.Duration
+
 	Failed bool
 	Cold   bool // the source knows that the cache held nothing for the key
 }

@@ -24,6 +24,7 @@ type tally struct {
 	// among those where most did.
 	worstStall     Herd
 	stalledReaders int64
+	stalledOver    Millis
 }
 
 func (r *Refills) add(h Herd) {
@@ -41,10 +42,10 @@ func (p *Probe) record(h *herd) {
 	t := &p.tally
 	closed := Herd{
 		Start: Seconds(h.start), Cold: h.cold, Size: h.size, UpperBound: h.key == nil,
-		T: Millis(p.config.T), Gap: Millis(h.gapEnd() - h.start), Filled: h.fill <= h.lastEnd,
+		T: Millis(h.t), Gap: Millis(h.gapEnd() - h.start), Filled: h.fill <= h.lastEnd,
 		Span: Millis(h.lastEnd - h.start), Overlap: h.overlap,
 	}
-	closed.LambdaT, closed.LambdaG = h.lambdas(p.config.T)
+	closed.LambdaT, closed.LambdaG = h.lambdas(h.t)
 
 	if h.cold {
 		t.cold.add(closed)
@@ -55,7 +56,7 @@ func (p *Probe) record(h *herd) {
 		t.unmatched.add(closed)
 	} else {
 		t.largestCrowd = max(t.largestCrowd, closed.LambdaG)
-		p.evidence.weigh(h, closed, p.slack)
+		p.evidence.weigh(h, closed, h.slack)
 	}
 
 	if closed.Size >= stampedeSize && float64(closed.Size) >= stampedeShare*float64(closed.LambdaG) {
@@ -65,7 +66,7 @@ func (p *Probe) record(h *herd) {
 		}
 	}
 	if h.blocked >= crowd && 2*h.stalled > h.blocked && h.stalled > t.stalledReaders {
-		t.worstStall, t.stalledReaders = p.detail(h, closed), h.stalled
+		t.worstStall, t.stalledReaders, t.stalledOver = p.detail(h, closed), h.stalled, Millis(h.pace.stallLimit)
 	}
 	if outranks(closed, t.floor) {
 		t.largest = append(t.largest, p.detail(h, closed))
@@ -99,7 +100,7 @@ func (p *Probe) detail(h *herd, closed Herd) Herd {
 	if h.first.Match == Unmatched {
 		closed.Key = p.config.SubjectName(h.first.Subject)
 	} else {
-		closed.Key = p.config.KeyName(h.first.Key)
+		closed.Key, closed.Stream = p.config.KeyName(h.first.Key), p.split.owner(h.first.Key)
 	}
 	if h.key == nil {
 		return closed

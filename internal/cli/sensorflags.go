@@ -16,6 +16,7 @@ type sensorFlags struct {
 	origin  string
 	options run.SensorOptions
 	matches []string
+	keys    []string
 }
 
 func (f *sensorFlags) define(flags *pflag.FlagSet) {
@@ -28,11 +29,12 @@ func (f *sensorFlags) define(flags *pflag.FlagSet) {
 		g.StringVar(&f.options.Log, "origin-log", "", "follow the origin's access log in `FILE`; - is standard input")
 		g.StringVar(&f.options.LogFormat, "origin-log-format", "", "the log's `FORMAT`: common, combined (the default), json, or an nginx log_format string")
 		g.StringArrayVar(&f.matches, "origin-match", nil, "count only the calls whose statement, or method and path, matches `REGEXP`; repeat it to count more")
+		g.StringArrayVar(&f.keys, "origin-key", nil, "the `[STREAM=]PATH` that a proxy rewrites ours to, such as '/v2/products/{key}', or STREAM=TEXT for a piece of its SQL; repeat it for several")
 	})
 }
 
 func (*sensorFlags) names() []string {
-	return []string{"origin", "tap", "sensor", "metric", "origin-log", "origin-log-format", "origin-match"}
+	return []string{"origin", "tap", "sensor", "metric", "origin-log", "origin-log-format", "origin-match", "origin-key"}
 }
 
 func (f *sensorFlags) apply(options *run.Options) (err error) {
@@ -40,6 +42,13 @@ func (f *sensorFlags) apply(options *run.Options) (err error) {
 		return err
 	}
 	options.Origin, options.Sensor = f.origin, f.options
+	for _, text := range f.keys {
+		key, err := run.ParseOriginKey(text)
+		if err != nil {
+			return fmt.Errorf("--origin-key: %w", err)
+		}
+		options.Sensor.Keys = append(options.Sensor.Keys, key)
+	}
 	options.Sensor.Match, err = anyOf(f.matches)
 	return err
 }

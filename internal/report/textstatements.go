@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -72,7 +73,12 @@ func statementList(run *result.Run) (title string, g grid) {
 // chooseStatement says which statement to judge next, or nothing if the user has
 // chosen and left out no harm. The statements come worst first.
 func chooseStatement(all []result.Statement) (advice string, choice result.Statement) {
-	fails := func(s result.Statement) bool { return s.Behaviour == result.Stampedes || s.Behaviour == result.Leaks }
+	cost := func(s result.Statement) float64 { return float64(s.T) * float64(s.Total) }
+	main := slices.MaxFunc(all, func(a, b result.Statement) int { return cmp.Compare(cost(a), cost(b)) })
+	// Every reader who misses runs a lock's statements, which is no fault.
+	fails := func(s result.Statement) bool {
+		return s.Behaviour == result.Stampedes || s.Behaviour == result.Leaks && !result.IsSlight(s.T, main.T)
+	}
 	uncached := func(s result.Statement) bool { return s.Behaviour == result.EveryRequest }
 	name := func(i int) string { return "statement " + strconv.Itoa(i+1) }
 	if i := slices.IndexFunc(all, func(s result.Statement) bool { return fails(s) && !s.Counted }); i >= 0 {
@@ -86,5 +92,12 @@ func chooseStatement(all []result.Statement) (advice string, choice result.State
 	case slices.ContainsFunc(all, uncached):
 		advice = "A statement that every request makes is not cached, and counts against the verdict. If that is by design, count only those that should be cached. "
 	}
-	return advice + "To judge " + name(0) + " alone, add:", all[0]
+	next := slices.IndexFunc(all, fails)
+	if next < 0 {
+		next = slices.Index(all, main)
+	}
+	if next >= shownStatements {
+		return advice + "To judge the costliest statement alone, add:", all[next]
+	}
+	return advice + "To judge " + name(next) + " alone, add:", all[next]
 }

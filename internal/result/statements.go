@@ -38,6 +38,10 @@ const (
 // Amplification is the calls for each refill.
 func (s Statement) Amplification() float64 { return float64(s.Calls) / float64(max(1, s.Refills)) }
 
+// IsSlight reports whether a statement that takes t is too quick to matter beside
+// the main one, as a lock's is beside the query that it guards.
+func IsSlight(t, main probe.Millis) bool { return 20*t < main }
+
 // An Outlook is the best verdict that a planned run on a target can reach.
 type Outlook struct {
 	Name    string        `json:"name"` // of the column

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/stampede/stampede/internal/accesslog"
@@ -14,7 +15,11 @@ import (
 	"github.com/stampede/stampede/probe"
 )
 
-const originLogSensor = "origin log"
+const (
+	originLogSensor = "origin log"
+	// hiddenKeysGrain groups the calls of a log that cannot tell keys apart.
+	hiddenKeysGrain = 50 * time.Millisecond
+)
 
 func logParser(options SensorOptions) (*accesslog.Parser, error) {
 	parser, err := accesslog.New(cmp.Or(options.LogFormat, "combined"))
@@ -69,6 +74,11 @@ func (w *logWatcher) end(ctx context.Context, keys sensor.Keys) sighting {
 	logged := w.log.End(ctx, max(s.Client.Timeout, time.Second))
 	seen := sight(s, w.options.Sensor, originLogSensor, logged.Reading, w.start, keys)
 	seen.doubts = append(logged.Doubts, seen.doubts...)
+	// Calls for many keys would all look alike, and be taken for one herd.
+	if keys = w.options.Sensor.rewrite(keys); slices.ContainsFunc(keys.Endpoints, sensor.Endpoint.HidesKeys) {
+		logged.Grain = max(logged.Grain, hiddenKeysGrain)
+		seen.doubts = append(seen.doubts, "the key is in a body or a header, which an access log does not show, so the calls count only as totals; use --tap or --origin, or test one key.")
+	}
 	if logged.Grain > 0 {
 		return w.asTotals(seen, logged)
 	}

@@ -120,7 +120,7 @@ func (w *remote) unread(cause error) sighting {
 
 // sightWindow needs no more of the sensor than the window, which can be saved.
 func sightWindow(options Options, window sensor.Window, start time.Time, keys sensor.Keys) sighting {
-	seen := sight(options.Scenario, options.Sensor, window.Sensor, window.Unseal(keys), start, keys)
+	seen := sight(options.Scenario, options.Sensor, window.Sensor, window.Unseal(options.Sensor.rewrite(keys)), start, keys)
 	seen.config.Lag = window.Uncertainty
 	if seen.config.TTL == 0 {
 		seen.config.TTL = window.TTL

@@ -21,32 +21,34 @@ type kind struct {
 	sensor.Kind
 	counted  bool
 	calls    []probe.Call // with the subjects numbered anew
-	labels   []string     // of its subjects
-	tied     bool         // some call has a key
+	subjects []sensor.Asked
+	tied     bool // some call has a key
 	total    time.Duration
 	t, slowT time.Duration
+	// suspects are the endpoints that may have made its Unmatched calls.
+	suspects []int
 	report   probe.Report // set by judgeKinds
 }
 
 // sight is what a reading shows of the run that began at start.
 func sight(s *scenario.Scenario, options SensorOptions, sensorName string, reading sensor.Reading, start time.Time, keys sensor.Keys) sighting {
-	chosen, rest := reading.Split(options.Match)
-	calls, subjects := chosen.MatchSubjects(start, keys)
+	keys = options.rewrite(keys)
+	chosen, rest := reading.Hide(keys.HideSecrets).Split(options.Match)
+	calls, subjects := chosen.Match(start, keys)
 	counted := sortByKind(calls, subjects)
-	otherCalls, otherSubjects := rest.MatchSubjects(start, keys)
+	otherCalls, otherSubjects := rest.Match(start, keys)
 	others := sortByKind(otherCalls, otherSubjects)
 	for _, k := range counted {
 		k.counted = true
 	}
 
-	seen := sighting{calls: calls, kinds: slices.Concat(counted, others), config: probe.Config{
+	seen := sighting{calls: calls, subjects: subjects, endpoints: keys.Endpoints, kinds: slices.Concat(counted, others), config: probe.Config{
 		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: s.KeyName,
 		SubjectName: func(subject int) string { return subjects[subject].Label },
 	}}
 	seen.kinds = seen.kinds[:min(len(seen.kinds), maxKinds)]
 	if len(counted) > 0 {
-		main := mainKind(counted)
-		seen.config.T, seen.config.SlowT = main.t, main.slowT
+		seen.setTimes(counted)
 	} else {
 		// With no call there is no T, and the model's keeps the advice in proportion.
 		seen.config.T = s.Origin.Latency.Typical()
@@ -62,6 +64,22 @@ func sight(s *scenario.Scenario, options SensorOptions, sensorName string, readi
 	return seen
 }
 
+// setTimes takes T from the main statement. The calls of one that is far from it
+// carry their own, or a page's quick queries would run together into herds.
+func (s *sighting) setTimes(counted []*kind) {
+	main := mainKind(counted)
+	s.config.T, s.config.SlowT = main.t, main.slowT
+	own := map[sensor.Kind]time.Duration{}
+	for _, k := range counted {
+		if k.t > 2*main.t || 2*k.t < main.t {
+			own[k.Kind] = max(k.t, time.Microsecond)
+		}
+	}
+	for i, call := range s.calls {
+		s.calls[i].T = own[s.subjects[call.Subject].Kind]
+	}
+}
+
 // weight counts a call's length twice over, so that a page's many quick queries
 // cannot outweigh its slow one.
 func (k *kind) weight() float64 { return k.total.Seconds() * k.t.Seconds() }
@@ -75,7 +93,7 @@ func mainKind(kinds []*kind) *kind {
 }
 
 // sortByKind gives the kinds that took the origin the most time first.
-func sortByKind(calls []probe.Call, subjects []sensor.Subject) []*kind {
+func sortByKind(calls []probe.Call, subjects []sensor.Asked) []*kind {
 	type place struct {
 		kind    *kind
 		subject int
@@ -84,21 +102,21 @@ func sortByKind(calls []probe.Call, subjects []sensor.Subject) []*kind {
 	byName := map[sensor.Kind]*kind{}
 	places := make([]place, len(subjects))
 	for i, s := range subjects {
-		name := s.Kind()
+		name := s.Kind
 		k := byName[name]
 		if k == nil {
 			k = &kind{Kind: name}
 			byName[name], kinds = k, append(kinds, k)
 		}
-		places[i] = place{k, len(k.labels)}
-		k.labels = append(k.labels, s.Label)
+		places[i] = place{k, len(k.subjects)}
+		k.subjects = append(k.subjects, s)
 	}
 	for _, call := range calls {
 		k := places[call.Subject].kind
-		call.Subject = places[call.Subject].subject
+		call.Subject, call.T = places[call.Subject].subject, 0
 		k.calls = append(k.calls, call)
 		k.total += call.End - call.Start
-		k.tied = k.tied || call.Match != probe.Unmatched
+		k.tied = k.tied || len(k.subjects[call.Subject].Ties) > 0
 	}
 	for _, k := range kinds {
 		k.measure()
@@ -112,7 +130,7 @@ func sortByKind(calls []probe.Call, subjects []sensor.Subject) []*kind {
 func (k *kind) measure() {
 	var alone, first, all []time.Duration
 	var busyUntil time.Duration
-	subjectBusyUntil := make([]time.Duration, len(k.labels))
+	subjectBusyUntil := make([]time.Duration, len(k.subjects))
 	for _, call := range k.calls {
 		took := call.End - call.Start
 		all = append(all, took)

@@ -30,7 +30,7 @@ func judgeKinds(requests *spool, seen sighting) error {
 	for _, k := range seen.kinds {
 		alone := seen
 		alone.calls, alone.config.T, alone.config.SlowT = k.calls, k.t, max(k.slowT, seen.config.SlowT)
-		alone.config.SubjectName = func(subject int) string { return k.labels[subject] }
+		alone.config.SubjectName = func(subject int) string { return k.subjects[subject].Label }
 		judge := probe.New(alone.config)
 		if err := replay(requests, alone, judge); err != nil {
 			return err
@@ -74,9 +74,10 @@ func addStatements(run *result.Run, kinds []*kind) {
 			T: probe.Millis(k.t), Total: probe.Millis(k.total), Behaviour: k.behaviour(),
 		})
 	}
-	if counted := slices.DeleteFunc(kinds, func(k *kind) bool { return !k.counted }); len(counted) > 1 {
+	if counted := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return !k.counted }); len(counted) > 1 {
 		undilute(run, counted)
 	}
+	explainUncached(run, kinds)
 }
 
 func (k *kind) refills() int64 {

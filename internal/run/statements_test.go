@@ -22,8 +22,9 @@ type pageQuery struct {
 }
 
 var pageKeys = sensor.Keys{
-	Count: 1, HasKey: true, Paths: []string{"/{key}"}, Name: strconv.Itoa,
-	Number: func(name string) (int, bool) { return 0, name == "0" },
+	Count: 1, Name: strconv.Itoa, Endpoints: []sensor.Endpoint{{
+		Count: 1, HasKey: true, Path: "/{key}", Number: func(name string) (int, bool) { return 0, name == "0" },
+	}},
 }
 
 func playPage(t *testing.T, queries []pageQuery) (*spool, sensor.Reading, time.Time) {

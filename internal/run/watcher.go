@@ -29,6 +29,10 @@ type sighting struct {
 	calls         []probe.Call
 	invalidations []probe.Invalidation
 	doubts        []string
+	// subjects are those of the calls, by number, and endpoints those that they
+	// were matched to. Only a sensor that sees what each call asks for has them.
+	subjects  []sensor.Asked
+	endpoints []sensor.Endpoint
 	// kinds holds the calls once more, by statement, with those that do not count.
 	kinds []*kind
 	// amend, if set, adds to the judged run what only this watcher knows.
@@ -44,6 +48,8 @@ type SensorOptions struct {
 	LogFormat string
 	// Match, if set, chooses the calls that count.
 	Match *regexp.Regexp
+	// Keys say where a key stands in the origin's calls.
+	Keys []OriginKey
 }
 
 // A sensorChoice is what a run must know of one way to count calls.
@@ -104,6 +110,9 @@ func checkSensor(options Options) error {
 		return errors.New("--origin-match chooses among a sensor's calls; add --tap, --sensor, --origin-log or --origin")
 	case o.Match != nil && o.Metric != "":
 		return errors.New(`--origin-match cannot see into a counter; choose by its labels, as in --metric 'queries_total{table="items"}'`)
+	}
+	if err := checkOriginKeys(options, len(given) > 0); err != nil {
+		return err
 	}
 	return chooseSensor(options).check()
 }

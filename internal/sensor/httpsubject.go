@@ -14,11 +14,12 @@ import (
 
 // httpSubject describes a request, given the start of its body.
 func httpSubject(req *http.Request, body []byte) Subject {
+	params := append(formParams(req.URL.RawQuery, true), bodyParams(req, body)...)
 	return Subject{
 		Label:  httpLabel(req.Method, req.URL),
 		Verb:   req.Method,
 		Path:   req.URL.Path,
-		Params: append(formParams(req.URL.RawQuery, true), bodyParams(req, body)...),
+		Params: append(params, graphQLLiterals(params)...),
 	}
 }
 

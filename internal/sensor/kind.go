@@ -2,11 +2,12 @@ package sensor
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // A Kind is the calls that differ only in their values: a statement, or a method
-// and a path with its numbers left out.
+// and a path with its keys and numbers left out.
 type Kind struct {
 	Label string
 	// Pattern is a regular expression for the labels of its calls.
@@ -18,8 +19,58 @@ const anyNumber = "{n}"
 // numberInPath also finds the digits that are no value: an escape, and an API's version.
 var numberInPath = regexp.MustCompile(`%[[:xdigit:]]{2}|/v\d+\b|\d+`)
 
-// Kind is what the subject is an instance of.
-func (s Subject) Kind() Kind {
+// kindsOf leaves out the keys as well where they are not numbers, or each real
+// id would be a kind of its own.
+func kindsOf(subjects []Subject, found []finding, keys Keys) []Kind {
+	worded := map[string]bool{}
+	for _, f := range found {
+		if strings.Contains(f.route, placeholder) && strings.Trim(keys.Name(f.ties[0].Key), "0123456789") != "" {
+			worded[f.route] = true
+		}
+	}
+	kinds := make([]Kind, len(subjects))
+	for i, s := range subjects {
+		if worded[found[i].route] {
+			kinds[i] = s.kindOnRoute(found[i].route)
+		} else {
+			kinds[i] = s.kind()
+		}
+	}
+	return kinds
+}
+
+// kindOnRoute takes the segments around the key from the label, which hides
+// their secrets.
+func (s Subject) kindOnRoute(route string) Kind {
+	path, query, hasQuery := strings.Cut(s.Label, "?")
+	shown := strings.Split(path, "/")
+	before := strings.Count(route[:strings.Index(route, placeholder)], "/")
+	after := strings.Count(route[strings.LastIndex(route, placeholder):], "/")
+	if before+after >= len(shown) {
+		return s.kind() // the label is cut short
+	}
+	s.Label = strings.Join(slices.Concat(shown[:before], []string{placeholder}, shown[len(shown)-after:]), "/")
+	if hasQuery {
+		s.Label += "?" + query
+	}
+	kind := s.kind()
+	kind.Pattern = strings.Replace(kind.Pattern, regexp.QuoteMeta(placeholder), `[^?]+`, 1)
+	return kind
+}
+
+// Hide passes each label through hide, unless that is nil.
+func (r Reading) Hide(hide func(label string) string) Reading {
+	if hide != nil {
+		r.Subjects = slices.Clone(r.Subjects)
+		for i := range r.Subjects {
+			r.Subjects[i].Label = hide(r.Subjects[i].Label)
+		}
+	}
+	return r
+}
+
+// kind is what the subject is an instance of.
+func (s Subject) kind() Kind {
 	if s.Path == "" {
 		return Kind{s.Label, "^" + regexp.QuoteMeta(s.Label) + "$"}
 	}

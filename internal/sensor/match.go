@@ -1,7 +1,6 @@
 package sensor
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -9,175 +8,256 @@ import (
 	"github.com/stampede/stampede/probe"
 )
 
-// Keys is what a run asked its target for.
-type Keys struct {
-	Count  int // the keys are numbered from 0
-	Name   func(key int) string
-	Number func(name string) (key int, scheduled bool)
-	// Paths are the templates sent, each a path and query that may hold {key}.
-	Paths []string
-	// Method is the one sent. If it is set, a call with another, such as a
-	// health check's OPTIONS, does not match by its path.
-	Method string
-	// HasKey says that {key} stands somewhere in the request. Without it all
-	// requests are alike, and count as key 0.
-	HasKey bool
+// A Tie is a key that a subject may serve, and how surely.
+type Tie struct {
+	Key   int
+	Match probe.Match
 }
 
-func (k Keys) onlyOne() bool { return k.Count <= 1 || !k.HasKey }
-
-// lookUp takes only a key's own spelling: 007 is not key 7.
-func (k Keys) lookUp(name string) (int, bool) {
-	key, ok := k.Number(name)
-	return key, ok && k.Name(key) == name
+// An Asked is a subject of the matched calls.
+type Asked struct {
+	Label string
+	Kind  Kind
+	// Ties holds one key for each endpoint that the subject may serve. With more
+	// than one its calls are Unmatched, until other evidence picks among them.
+	Ties []Tie
 }
 
 // Match gives the calls that began at start or later as probe records, in
 // start order, with times since start. An unfinished call filled nothing, so it
 // counts as failed.
 //
-// A call is matched by the rendered path, or else by holding exactly one
-// scheduled key among its path segments and parameters. Calls for one key that
-// differ only in a request id or the like share a subject.
-func (r Reading) Match(start time.Time, keys Keys) []probe.Call {
-	calls, _ := r.MatchSubjects(start, keys)
-	return calls
-}
-
-// MatchSubjects is Match, and also gives an instance of each of the calls'
-// subjects, by number.
-func (r Reading) MatchSubjects(start time.Time, keys Keys) (calls []probe.Call, subjects []Subject) {
-	ties := keys.tieAll(r.Subjects)
-	alike := r.interchangeable(ties)
+// A call is matched by the rendered path and body, or else by holding exactly
+// one scheduled key among its values. Calls for one key that differ only in a
+// request id or the like share a subject.
+func (r Reading) Match(start time.Time, keys Keys) (calls []probe.Call, subjects []Asked) {
+	if keys.Endpoints == nil && len(keys.Paths) > 0 { //OLD
+		keys.Endpoints = []Endpoint{{Count: keys.Count, Number: keys.Number, Path: keys.Paths[0], Method: keys.Method, HasKey: keys.HasKey}} //OLD
+	} //OLD
+	m := newMatcher(keys)
+	found := m.findAll(r.Subjects)
+	alike, kinds := r.interchangeable(found), kindsOf(r.Subjects, found, keys)
 	numbers := slices.Repeat([]int{-1}, len(r.Subjects))
 	zero := start.Sub(r.Epoch)
 	for _, call := range r.Calls {
 		if call.Start < zero {
 			continue
 		}
+		ties := found[call.Subject].ties
 		number := &numbers[alike[call.Subject]]
 		if *number < 0 {
 			*number = len(subjects)
-			subjects = append(subjects, r.Subjects[call.Subject])
+			subjects = append(subjects, Asked{r.Subjects[call.Subject].Label, kinds[call.Subject], ties})
+		}
+		tie := Tie{Match: probe.Unmatched}
+		if len(ties) == 1 {
+			tie = ties[0]
 		}
 		calls = append(calls, probe.Call{
-			Start:   call.Start - zero,
-			End:     call.End - zero,
-			Subject: *number,
-			Key:     ties[call.Subject].key,
-			Match:   ties[call.Subject].match,
-			Failed:  call.Failed || call.Unfinished,
+			Start: call.Start - zero, End: call.End - zero, Subject: *number,
+			Key: tie.Key, Match: tie.Match, Failed: call.Failed || call.Unfinished,
 		})
 	}
 	return calls, subjects
 }
 
-// A tie is the key that a subject serves, and how surely.
-type tie struct {
-	key   int
-	match probe.Match
+// A finding is what a subject says of its key.
+type finding struct {
+	ties []Tie
+	// route is its path with {key} for the key, if that is known to stand there.
+	route string
+	// byTemplate means that it has the form of one of our requests.
+	byTemplate bool
 }
 
-var unmatched = tie{match: probe.Unmatched}
+// A matcher holds what is worked out once for all subjects.
+type matcher struct {
+	Keys
+	endpoints []*endpointMatcher
+}
 
-func (k Keys) tieAll(subjects []Subject) []tie {
-	templates := make([]template, len(k.Paths))
-	for i, path := range k.Paths {
-		templates[i] = parseTemplate(path)
+type endpointMatcher struct {
+	*Endpoint
+	templates []template
+	documents map[digest]int // the keys that are JSON, by the body that each makes
+	spellings map[string]int // the keys that a database spells otherwise; -1 if two are alike
+}
+
+func newMatcher(keys Keys) *matcher {
+	m := &matcher{Keys: keys}
+	for i := range keys.Endpoints {
+		e := &keys.Endpoints[i]
+		m.endpoints = append(m.endpoints, &endpointMatcher{Endpoint: e, templates: e.templates()})
 	}
-	ties := make([]tie, len(subjects))
-	byPath := make([]bool, len(subjects))
-	forwarded := false
-	varies := varyingParts(subjects)
+	return m
+}
+
+// lookUp takes only a key's own spelling: 007 is not key 7.
+func (m *matcher) lookUp(e *endpointMatcher, name string) (int, bool) {
+	key, ok := e.Number(name)
+	return key, ok && m.Name(key) == name
+}
+
+func (m *matcher) findAll(subjects []Subject) []finding {
+	subjects = m.restoreLong(subjects)
+	found := make([]finding, len(subjects))
+	// A target that forwards our own request has shown what its calls for that
+	// endpoint look like.
+	forwarded := make([]bool, len(m.endpoints))
 	for i, s := range subjects {
-		if ties[i], byPath[i] = k.tieByPath(templates, s); !byPath[i] {
-			ties[i] = k.tieByValue(s, varies)
-		}
-		forwarded = forwarded || byPath[i] && ties[i].match == probe.Matched
-	}
-	// A target that forwards our own path has shown what its calls for us look
-	// like. Another that names no key is then someone else's, such as a health
-	// check. One that does may do so by chance, as /health?verbose=0 does.
-	for i, t := range ties {
-		switch {
-		case !forwarded || byPath[i]:
-		case t.match == probe.Matched:
-			ties[i].match = probe.Assumed
-		default:
-			ties[i] = unmatched
+		found[i] = m.findByTemplate(s)
+		for _, tie := range found[i].ties {
+			forwarded[m.EndpointOf(tie.Key)] = true
 		}
 	}
-	return ties
-}
-
-// tieByPath reports whether a template settles the matter. It also does so for
-// a path of our form with a key that we never sent.
-func (k Keys) tieByPath(templates []template, s Subject) (_ tie, settled bool) {
-	// A cache fills itself with a GET when it is asked for a HEAD.
-	if k.Method != "" && s.Verb != k.Method && (k.Method != http.MethodHead || s.Verb != http.MethodGet) {
-		return unmatched, false
-	}
-	for _, t := range templates {
-		name, fits := t.keyIn(s)
-		switch {
-		case !fits:
-		case t.hasKey:
-			if key, ok := k.lookUp(name); ok {
-				return tie{key, probe.Matched}, true
-			}
-			// With a slash, it is more likely another route below ours.
-			settled = settled || !strings.Contains(name, "/")
-		case k.onlyOne():
-			return tie{0, probe.Matched}, true
+	values := m.survey(subjects, found)
+	for i, s := range subjects {
+		if !found[i].byTemplate {
+			found[i] = values.find(s, forwarded)
 		}
-	}
-	return unmatched, settled
-}
-
-// A slot is where a part stands in a statement.
-type slot struct{ verb, name string }
-
-// varyingParts finds the slots of statements that took more than one value.
-func varyingParts(subjects []Subject) map[slot]bool {
-	first, varies := map[slot]string{}, map[slot]bool{}
-	for _, s := range subjects {
-		if s.Path != "" {
-			continue
-		}
-		for _, p := range s.Params {
-			at := slot{s.Verb, p.Name}
-			if value, seen := first[at]; !seen {
-				first[at] = p.Value
-			} else if value != p.Value {
-				varies[at] = true
-			}
-		}
-	}
-	return varies
-}
-
-// tieByValue passes over a statement's constants where it has other values: the
-// 1 of LIMIT 1 is not key 1.
-func (k Keys) tieByValue(s Subject, varies map[slot]bool) tie {
-	constant := func(p Param) bool { return !varies[slot{s.Verb, p.Name}] }
-	if changing := slices.DeleteFunc(slices.Clone(s.Params), constant); len(changing) > 0 && !k.onlyOne() {
-		s.Params = changing
-	}
-	found := unmatched
-	if k.HasKey {
-		for part := range s.parts() {
-			key, ok := k.lookUp(part.Value)
-			if !ok {
-				continue
-			}
-			if found != unmatched && found.key != key {
-				return unmatched
-			}
-			found = tie{key, probe.Matched}
-		}
-	}
-	if found == unmatched && k.onlyOne() {
-		return tie{0, probe.Assumed}
 	}
 	return found
+}
+
+// findByTemplate takes the endpoints whose templates say the most about the
+// subject. A path of our form with a key that we never sent is tied to none.
+func (m *matcher) findByTemplate(s Subject) (found finding) {
+	best := -1
+	for _, e := range m.endpoints {
+		for _, t := range e.templates {
+			key, fits, foreign := m.keyBy(e, t, s)
+			found.byTemplate = found.byTemplate || fits || foreign
+			// A proxy may rewrite the body of a call whose URL names the key.
+			if !fits && len(t.body) > 0 {
+				if t.body = nil; t.hasKey() {
+					key, fits, _ = m.keyBy(e, t, s)
+				}
+			}
+			if !fits {
+				continue
+			}
+			detail := len(t.query)
+			if s.hasBody() {
+				detail += len(t.body)
+			}
+			if detail > best {
+				best, found = detail, finding{route: t.path, byTemplate: true}
+			}
+			if tie := (Tie{key, probe.Matched}); detail == best && !slices.Contains(found.ties, tie) {
+				found.ties = append(found.ties, tie)
+			}
+		}
+	}
+	return found
+}
+
+func (m *matcher) keyBy(e *endpointMatcher, t template, s Subject) (key int, fits, foreign bool) {
+	if !t.allows(s.Verb) {
+		return 0, false, false
+	}
+	if t.path == s.Path && len(t.body) > 0 {
+		if key, ok := m.documentsOf(e)[bodyDigest(s.Params)]; ok {
+			return key, true, false
+		}
+	}
+	switch name, renders := t.keyIn(s); {
+	case !renders:
+		return 0, false, false
+	case t.hasKey():
+		key, ok := m.lookUp(e, name)
+		// With a slash, it is more likely another route below ours.
+		return key, ok, !ok && !strings.Contains(name, "/")
+	}
+	return e.First, e.onlyOne(), false
+}
+
+// documentsOf finds the keys that no template can, since each is itself JSON.
+func (m *matcher) documentsOf(e *endpointMatcher) map[digest]int {
+	if e.documents == nil {
+		e.documents = map[digest]int{}
+		m.eachDocument(e.Endpoint, func(key int, body Subject) { e.documents[bodyDigest(body.Params)] = key })
+	}
+	return e.documents
+}
+
+func (k Keys) eachDocument(e *Endpoint, visit func(key int, body Subject)) {
+	if strings.TrimSpace(e.Body) != placeholder {
+		return
+	}
+	k.eachName(e, func(key int, name string) {
+		if params := e.parseBody(strings.Replace(e.Body, placeholder, name, 1)); len(params) > 0 && params[0].Name != "" {
+			visit(key, Subject{Params: params}.bounded())
+		}
+	})
+}
+
+// bodyDigest is the same for a body as sent, as recorded and as restored.
+func bodyDigest(params []Param) digest {
+	var data []byte
+	for _, p := range params {
+		if !p.InQuery && !p.isLiteral() {
+			data = Param{Name: boundedText(p.Name), Value: boundedText(p.Value)}.appendTo(data)
+		}
+	}
+	return digestOf(data)
+}
+
+// restoreLong puts back the texts that we sent and a recorder kept as digests,
+// such as a long GraphQL query with the key inside.
+func (m *matcher) restoreLong(subjects []Subject) []Subject {
+	long := map[string]string{}
+	for _, s := range subjects {
+		for _, text := range (template{path: s.Path, body: s.Params}).texts() {
+			if isDigest(text) {
+				long[text] = text
+			}
+		}
+	}
+	if len(long) == 0 {
+		return subjects
+	}
+	m.eachSent(func(text string) {
+		if len(text) > maxText {
+			if short := boundedText(text); long[short] != "" {
+				long[short] = text
+			}
+		}
+	})
+	restore := func(text string) string {
+		if isDigest(text) {
+			return long[text]
+		}
+		return text
+	}
+	restored := make([]Subject, len(subjects))
+	for i, s := range subjects {
+		s.Path, s.Params = restore(s.Path), slices.Clone(s.Params)
+		for j, p := range s.Params {
+			s.Params[j].Name, s.Params[j].Value = restore(p.Name), restore(p.Value)
+		}
+		restored[i] = s
+	}
+	return restored
+}
+
+// eachSent visits every key, and every path, name and value that was sent.
+func (k Keys) eachSent(visit func(string)) {
+	for i := range k.Endpoints {
+		e := &k.Endpoints[i]
+		patterns := []string{placeholder}
+		for _, t := range e.templates() {
+			for _, text := range t.texts() {
+				if !strings.Contains(text, placeholder) {
+					visit(text)
+				} else if !slices.Contains(patterns, text) {
+					patterns = append(patterns, text)
+				}
+			}
+		}
+		k.eachName(e, func(_ int, name string) {
+			for _, pattern := range patterns {
+				visit(strings.ReplaceAll(pattern, placeholder, name))
+			}
+		})
+	}
 }

@@ -16,20 +16,27 @@ const ms = time.Millisecond
 
 func named(path string, names ...string) Keys {
 	return Keys{
-		Count: len(names), Paths: []string{path}, Method: "GET", HasKey: true,
-		Name:   func(key int) string { return names[key] },
-		Number: func(name string) (int, bool) { key := slices.Index(names, name); return key, key >= 0 },
+		Count: len(names), Name: func(key int) string { return names[key] },
+		Endpoints: []Endpoint{{
+			Count: len(names), Path: path, Method: "GET", HasKey: true,
+			Number: func(name string) (int, bool) { key := slices.Index(names, name); return key, key >= 0 },
+		}},
 	}
 }
 
 func numbered(path string, count int) Keys {
-	return Keys{
-		Count: count, Paths: []string{path}, Method: "GET", HasKey: true, Name: strconv.Itoa,
-		Number: func(name string) (int, bool) {
-			key, err := strconv.Atoi(name)
-			return key, err == nil && key >= 0 && key < count
-		},
+	names := make([]string, count)
+	for i := range names {
+		names[i] = strconv.Itoa(i)
 	}
+	return named(path, names...)
+}
+
+var unmatched = Tie{Match: probe.Unmatched}
+
+func callsOf(r Reading, keys Keys) []probe.Call {
+	calls, _ := r.Match(r.Epoch, keys)
+	return calls
 }
 
 // subjectOf takes "METHOD URL" or "METHOD URL BODY".
@@ -47,18 +54,18 @@ func (tr trace) add(at time.Duration, request string) {
 	tr.Add(subjectOf(request), tr.epoch.Add(at), tr.epoch.Add(at+200*ms), false)
 }
 
-func (tr trace) match(keys Keys) []probe.Call { return tr.Reading().Match(tr.epoch, keys) }
+func (tr trace) match(keys Keys) []probe.Call { return callsOf(tr.Reading(), keys) }
 
 func TestCallsAreTiedToKeys(t *testing.T) {
 	items, one := numbered("/items/{key}", 10), numbered("/items/{key}", 1)
 	plain := numbered("/page?a=1", 10)
-	plain.HasKey = false
-	assumed := tie{0, probe.Assumed}
-	key := func(n int) tie { return tie{n, probe.Matched} }
+	plain.Endpoints[0].HasKey = false
+	assumed := Tie{0, probe.Assumed}
+	key := func(n int) Tie { return Tie{n, probe.Matched} }
 	for _, c := range []struct {
 		keys    Keys
 		request string
-		want    tie
+		want    Tie
 	}{
 		{items, "GET /items/7", key(7)},
 		{items, "GET /items/7?rid=3", key(7)},
@@ -92,34 +99,34 @@ func TestCallsAreTiedToKeys(t *testing.T) {
 	} {
 		tr := trace{NewRecorder()}
 		tr.add(0, c.request)
-		if call := tr.match(c.keys)[0]; (tie{call.Key, call.Match}) != c.want {
-			t.Errorf("%s against %s: got %+v, want %+v", c.request, c.keys.Paths, call, c.want)
+		if call := tr.match(c.keys)[0]; (Tie{call.Key, call.Match}) != c.want {
+			t.Errorf("%s against %s: got %+v, want %+v", c.request, c.keys.Endpoints[0].Path, call, c.want)
 		}
 	}
 }
 
 func TestHealthChecksAreNotOurCalls(t *testing.T) {
 	root := numbered("/", 1)
-	root.HasKey = false
+	root.Endpoints[0].HasKey = false
 	for _, c := range []struct {
 		keys         Keys
 		ours, health string
-		want         tie
+		want         Tie
 	}{
 		{numbered("/items/{key}", 1), "GET /items/0", "GET /health", unmatched},
-		{numbered("/items/{key}", 1), "GET /items/0", "GET /health?verbose=0", tie{0, probe.Assumed}},
-		{numbered("/items/{key}", 10), "GET /items/0", "GET /status/1", tie{1, probe.Assumed}},
+		{numbered("/items/{key}", 1), "GET /items/0", "GET /health?verbose=0", Tie{0, probe.Assumed}},
+		{numbered("/items/{key}", 10), "GET /items/0", "GET /status/1", Tie{1, probe.Assumed}},
 		{root, "GET /", "OPTIONS /", unmatched},
 	} {
 		tr := trace{NewRecorder()}
 		tr.add(0, c.ours) // priming, which is before the run but still shows what our calls look like
 		tr.add(2*time.Second, c.health)
 		reading, start := tr.Reading(), tr.epoch.Add(time.Second)
-		want := []probe.Call{{Start: time.Second, End: 1200 * ms, Key: c.want.key, Match: c.want.match}}
-		if got := reading.Match(start, c.keys); !slices.Equal(got, want) {
+		want := []probe.Call{{Start: time.Second, End: 1200 * ms, Key: c.want.Key, Match: c.want.Match}}
+		if got, _ := reading.Match(start, c.keys); !slices.Equal(got, want) {
 			t.Errorf("%s: got %+v, want %+v", c.health, got, want)
 		}
-		if _, got := reading.MatchSubjects(start, c.keys); len(got) != 1 || got[0].Label != subjectOf(c.health).Label {
+		if _, got := reading.Match(start, c.keys); len(got) != 1 || got[0].Label != subjectOf(c.health).Label {
 			t.Errorf("%s: subjects %+v", c.health, got)
 		}
 	}

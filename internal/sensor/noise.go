@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/stampede/stampede/probe"
 )
 
 // A part is a parameter or a path segment.
@@ -37,18 +35,20 @@ func (s Subject) parts() iter.Seq[part] {
 // timestamp on each call would turn a herd of 100 into 100 herds of 1, and pass.
 //
 // Unmatched subjects stay apart: what looks like noise there may be their key.
-func (r Reading) interchangeable(ties []tie) []int {
+func (r Reading) interchangeable(found []finding) []int {
 	use := r.usage()
 	alike := make([]int, len(r.Subjects))
 	first := map[digest]int{}
 	var essence []byte
 	for i, s := range r.Subjects {
 		alike[i] = i
-		if ties[i].match == probe.Unmatched {
+		if len(found[i].ties) == 0 {
 			continue
 		}
-		essence = binary.AppendUvarint(essence[:0], uint64(ties[i].key))
-		essence = appendText(append(essence, byte(ties[i].match)), s.Verb)
+		essence = appendText(essence[:0], s.Verb)
+		for _, tie := range found[i].ties {
+			essence = append(binary.AppendUvarint(essence, uint64(tie.Key)), byte(tie.Match))
+		}
 		for p := range s.parts() {
 			if !use.isNoise(p) {
 				essence = p.appendTo(essence)

@@ -35,7 +35,7 @@ func TestRecorderTimesCallsAndWaitsForQuiet(t *testing.T) {
 		if !slices.Equal(reading.Calls, want) {
 			t.Errorf("got %+v, want %+v", reading.Calls, want)
 		}
-		if calls := reading.Match(reading.Epoch, numbered("/items/{key}", 3)); calls[0].Failed || !calls[1].Failed {
+		if calls := callsOf(reading, numbered("/items/{key}", 3)); calls[0].Failed || !calls[1].Failed {
 			t.Errorf("only the unfinished call should have failed: %+v", calls)
 		}
 

@@ -43,7 +43,7 @@ func TestASealedWindowMatchesAsThePlainReadingDoes(t *testing.T) {
 		if err := json.Unmarshal(saved, &window); err != nil {
 			t.Fatal(err)
 		}
-		got, want := window.Unseal(keys).Match(window.Sealed.Epoch, keys), tr.match(keys)
+		got, want := callsOf(window.Unseal(keys), keys), tr.match(keys)
 		if !slices.Equal(got, want) || want[0].Match != probe.Matched {
 			t.Errorf("%s: got %+v, want %+v", path, got, want)
 		}
@@ -55,7 +55,7 @@ func TestALimitIsNotAKey(t *testing.T) {
 	for _, id := range []string{"7", "1", "4"} {
 		r.Add(statementOf("SELECT * FROM items WHERE id = ? LIMIT ?", id, "1"), r.epoch, r.epoch, false)
 	}
-	for i, call := range r.Reading().Match(r.epoch, numbered("/{key}", 10)) {
+	for i, call := range callsOf(r.Reading(), numbered("/{key}", 10)) {
 		if want := []int{7, 1, 4}[i]; call.Key != want || call.Match != probe.Matched {
 			t.Errorf("got %+v, want key %d", call, want)
 		}
@@ -64,7 +64,7 @@ func TestALimitIsNotAKey(t *testing.T) {
 
 func TestKindsLeaveOutNumbers(t *testing.T) {
 	s := subjectOf("GET /v2/a%20b/item-17?page=3")
-	kind := s.Kind()
+	kind := s.kind()
 	pattern := regexp.MustCompile(kind.Pattern)
 	if kind.Label != "GET /v2/a%20b/item-{n}?page=…" || !pattern.MatchString(s.Label) || pattern.MatchString(s.Label+"&x=…") {
 		t.Errorf("got %+v", kind)

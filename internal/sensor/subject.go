@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -43,6 +44,18 @@ func digestOf(data []byte) digest {
 
 // String starts with a byte that no key has.
 func (d digest) String() string { return "\x00" + hex.EncodeToString(d[:]) }
+
+func isDigest(text string) bool { return len(text) == 1+2*len(digest{}) && text[0] == 0 }
+
+func (s Subject) hasBody() bool {
+	return slices.ContainsFunc(s.Params, func(p Param) bool { return !p.InQuery })
+}
+
+// isCut reports whether the last parameter stands for all that did not fit.
+func (s Subject) isCut() bool {
+	last := len(s.Params) - 1
+	return last > 0 && s.Params[last].Name == ""
+}
 
 func (s Subject) digest() digest {
 	data := appendText(appendText(make([]byte, 0, 256), s.Verb), s.Path)

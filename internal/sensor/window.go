@@ -58,7 +58,10 @@ func (s Subject) mapped(rewrite func(string) string) Subject {
 	}
 	out := Subject{Label: s.Label, Verb: s.Verb, Path: strings.Join(segments, "/")}
 	for _, p := range s.Params {
-		out.Params = append(out.Params, Param{rewrite(p.Name), rewrite(p.Value), p.InQuery})
+		if !p.isLiteral() { // then its name is only a position
+			p.Name = rewrite(p.Name)
+		}
+		out.Params = append(out.Params, Param{p.Name, rewrite(p.Value), p.InQuery})
 	}
 	return out
 }
@@ -82,26 +85,24 @@ func (w Window) Unseal(keys Keys) Reading {
 	return r
 }
 
-// eachText visits every key, and every part of every URL that was sent.
+// eachText visits every text that matching may look for, as a window holds it.
 func (k Keys) eachText(visit func(string)) {
-	var patterns []string
-	for _, path := range k.Paths {
-		t := parseTemplate(path)
-		Subject{Path: t.path, Params: t.query}.mapped(func(part string) string {
-			if !strings.Contains(part, placeholder) {
-				visit(boundedText(part))
-			} else if part != placeholder {
-				patterns = append(patterns, part)
+	k.eachSent(func(text string) {
+		text = boundedText(text)
+		visit(text)
+		if strings.Contains(text, "/") {
+			for segment := range strings.SplitSeq(text, "/") {
+				visit(segment)
 			}
-			return part
-		})
-	}
-	for key := range k.Count {
-		name := k.Name(key)
-		visit(name)
-		for _, pattern := range patterns {
-			visit(boundedText(strings.ReplaceAll(pattern, placeholder, name)))
 		}
+		for _, spelling := range typedSpellings(text) {
+			visit(spelling)
+		}
+	})
+	for i := range k.Endpoints {
+		k.eachDocument(&k.Endpoints[i], func(_ int, body Subject) {
+			body.mapped(func(text string) string { visit(text); return text })
+		})
 	}
 }
 

@@ -1,0 +1,183 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/probe"
+)
+
+// tieEndpoints finds the endpoint of each statement whose values do not say, as
+// when several share their ids: it is the one whose requests waited for its calls.
+func (s *sighting) tieEndpoints(requests *spool) error {
+	if len(s.endpoints) < 2 {
+		return nil
+	}
+	byKey, byEndpoint, err := s.readWaits(requests)
+	if err != nil {
+		return err
+	}
+	owners := map[sensor.Kind]int{}
+	for _, k := range s.kinds {
+		claims, calls := s.claims(k, byKey, byEndpoint)
+		var sure int
+		if sure, k.suspects = owner(claims, calls); sure >= 0 {
+			owners[k.Kind] = sure
+		}
+	}
+	settle := func(calls []probe.Call, subjects []sensor.Asked) {
+		for i, call := range calls {
+			if e, owned := owners[subjects[call.Subject].Kind]; owned && call.Match == probe.Unmatched {
+				if tie, ok := s.tieOn(e, subjects[call.Subject]); ok {
+					calls[i].Key, calls[i].Match = tie.Key, tie.Match
+				}
+			}
+		}
+	}
+	settle(s.calls, s.subjects)
+	for _, k := range s.kinds {
+		settle(k.calls, k.subjects)
+	}
+	return nil
+}
+
+func (s *sighting) tieOn(endpoint int, subject sensor.Asked) (sensor.Tie, bool) {
+	for _, tie := range subject.Ties {
+		if s.endpoints[endpoint].Has(tie.Key) {
+			return tie, true
+		}
+	}
+	return sensor.Tie{}, false
+}
+
+// readWaits keeps only what an open question needs.
+func (s *sighting) readWaits(requests *spool) (byKey map[int]*flights, byEndpoint []flights, err error) {
+	byKey, byEndpoint = map[int]*flights{}, make([]flights, len(s.endpoints))
+	keyless := false
+	for _, k := range s.kinds {
+		for _, subject := range k.subjects {
+			keyless = keyless || len(subject.Ties) == 0
+			if len(subject.Ties) > 1 {
+				for _, tie := range subject.Ties {
+					byKey[tie.Key] = &flights{}
+				}
+			}
+		}
+	}
+	keys := sensor.Keys{Endpoints: s.endpoints}
+	return byKey, byEndpoint, requests.each(func(r probe.Request) {
+		if !r.Sent {
+			return
+		}
+		if w := byKey[r.Key]; w != nil {
+			w.add(r)
+		}
+		if e := keys.EndpointOf(r.Key); keyless && e >= 0 {
+			byEndpoint[e].add(r)
+		}
+	})
+}
+
+// claims weighs each endpoint against the statement's calls that have no key yet.
+func (s *sighting) claims(k *kind, byKey map[int]*flights, byEndpoint []flights) (claims []claim, calls int) {
+	claims = make([]claim, len(s.endpoints))
+	slack := waitSlack + s.config.Lag
+	for _, call := range k.calls {
+		if call.Match != probe.Unmatched {
+			continue
+		}
+		calls++
+		// Steps of the golden ratio spread these times evenly, in step with no TTL.
+		elsewhen := time.Duration(float64(s.config.Duration) * float64(calls*618%1000) / 1000)
+		subject, waiters, last := k.subjects[call.Subject], 0, 0
+		for e := range claims {
+			w := &byEndpoint[e]
+			if tie, ok := s.tieOn(e, subject); ok {
+				w = byKey[tie.Key]
+			} else if len(subject.Ties) > 0 {
+				continue
+			}
+			claims[e].possible++
+			if w.span(call.Start, call.End, slack) {
+				claims[e].awaited++
+				waiters, last = waiters+1, e
+			}
+			if w.span(elsewhen, elsewhen+call.End-call.Start, slack) {
+				claims[e].byChance++
+			}
+		}
+		if waiters == 1 {
+			claims[last].alone++
+		}
+	}
+	return claims, calls
+}
+
+// ofEndpoint is what was seen of the endpoint that has this key. The statements
+// must have been judged.
+func (s sighting) ofEndpoint(key int) sighting {
+	e := sensor.Keys{Endpoints: s.endpoints}.EndpointOf(key)
+	if e < 0 {
+		return s
+	}
+	own := s
+	own.doubts, own.calls, own.subjects = slices.Clone(s.doubts), nil, nil
+	owns := map[sensor.Kind]bool{}
+	for _, k := range s.kinds {
+		owns[k.Kind] = len(s.endpoints) == 1 || slices.Equal(k.suspects, []int{e})
+		if doubt := s.untied(k, e); doubt != "" {
+			own.doubts = append(own.doubts, doubt)
+		}
+	}
+	numbers := slices.Repeat([]int{-1}, len(s.subjects))
+	for _, call := range s.calls {
+		subject, keyed := s.subjects[call.Subject], call.Match != probe.Unmatched
+		if keyed && !s.endpoints[e].Has(call.Key) || !keyed && !owns[subject.Kind] {
+			continue
+		}
+		if numbers[call.Subject] < 0 {
+			numbers[call.Subject], own.subjects = len(own.subjects), append(own.subjects, subject)
+		}
+		call.Subject = numbers[call.Subject]
+		own.calls = append(own.calls, call)
+	}
+	subjects := own.subjects
+	own.config.SubjectName = func(subject int) string { return subjects[subject].Label }
+	own.kinds = sortByKind(own.calls, subjects)
+	for _, k := range own.kinds {
+		k.counted = true
+	}
+	if len(own.kinds) > 0 {
+		own.setTimes(own.kinds)
+	}
+	// Endpoints share an origin's pool, so one may wait as long as another's call takes.
+	own.config.SlowT = max(own.config.SlowT, s.config.SlowT)
+	if s.config.Sensor == standInSensor {
+		own.config.T = s.config.T // it is known, not measured
+	}
+	own.kinds = own.kinds[:min(len(own.kinds), maxKinds)]
+	return own
+}
+
+// untied is the doubt that a statement casts on an endpoint that may have made it.
+// A quiet one that names no key, such as a health check, casts none.
+func (s *sighting) untied(k *kind, endpoint int) string {
+	if !k.counted || len(k.suspects) < 2 || !slices.Contains(k.suspects, endpoint) {
+		return ""
+	}
+	namesKeys := slices.ContainsFunc(k.subjects, func(subject sensor.Asked) bool { return len(subject.Ties) > 1 })
+	behaviour := k.behaviour()
+	if !namesKeys && k.amplification() <= dilution && (behaviour == result.Untested || behaviour == result.Holds) {
+		return ""
+	}
+	var names []string
+	for _, e := range k.suspects {
+		names = append(names, s.endpoints[e].Streams...)
+	}
+	return fmt.Sprintf("%s could not be tied to one stream (%s), since no single one waited for its calls; say whose it is with --origin-key 'STREAM=TEXT', or leave it out with --origin-match.",
+		k.quoted(), strings.Join(names, ", "))
+}
