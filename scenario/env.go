@@ -13,7 +13,7 @@ import (
 var (
 	envReference = regexp.MustCompile(`\$\{env:([A-Za-z_]\w*)\}`)
 	// envAttempt is anything that was meant as a reference.
-	envAttempt = regexp.MustCompile(`(?i)\$\{+\s*env\s*[:.]|\$env:|\{env:`)
+	envAttempt = regexp.MustCompile(`(?i)\$\{+\s*env\s*[:.]|\$env:\w`)
 	// takesEnv matches the paths of the fields in which references are expanded.
 	takesEnv = regexp.MustCompile(`(^|\.)request\.(url|path|body|headers\..*|expect\.body_.*)$|^events\.\d+\.(store|key|command)$`)
 )
@@ -105,7 +105,7 @@ func (s *Scenario) EnvNames() []string {
 func (s *Scenario) checkEnv(root section) {
 	s.eachText(func(path, text string) {
 		switch {
-		case !strings.ContainsAny(text, "${") || path == "description" || !envAttempt.MatchString(text):
+		case !strings.Contains(text, "$") || path == "description" || !envAttempt.MatchString(text):
 		case !takesEnv.MatchString(path):
 			root.fail(path, " cannot hold ${env:NAME}, which works in a request's path, headers, body and expect, and in an event's action; give it with --set")
 		case strings.HasSuffix(path, ".command"): // PowerShell has references of its own

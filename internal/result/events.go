@@ -73,11 +73,11 @@ func redactCommand(command string) string {
 	case len(words) == 0:
 		return command
 	case !programName.MatchString(words[0]):
-		return Redacted
+		return keepReferences(command)
 	case len(words) == 1:
 		return redactTokens(words[0])
 	default:
-		return redactTokens(words[0]) + " " + Redacted
+		return redactTokens(words[0]) + " " + keepReferences(strings.Join(words[1:], " "))
 	}
 }
 

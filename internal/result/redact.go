@@ -33,18 +33,24 @@ var (
 	parameter    = regexp.MustCompile(`[^&;]+`)
 	fieldName    = regexp.MustCompile(`^[\w.%\[\]{}$-]+$`)
 	pathSetting  = regexp.MustCompile(`;[^/]*`) // as in /cart;jsessionid=1
-	longWord     = regexp.MustCompile(`[a-zA-Z0-9]{16,}`)
+	longWord     = regexp.MustCompile(`\$\{env:\w+\}|[a-zA-Z0-9]{16,}`)
 	// jsonScalar matches a string, with its colon if it names a field, or any
 	// other value that holds no more values.
-	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false|null|\{key\}`)
+	jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:\s*:)?|-?\d[\d.eE+-]*|true|false|null|\{key\}|\$\{env:\w+\}`)
 )
 
-// Redact returns s with the secrets of its request and events removed. Names and structure
-// stay, to show what must be filled in to repeat the run. The copy shares
-// whatever did not change with s.
+// Redact returns s with the secrets of its requests and events removed. Names,
+// structure and ${env:NAME} stay, to show what must be filled in to repeat the
+// run. The copy shares whatever did not change with s.
 func Redact(s *scenario.Scenario) *scenario.Scenario {
 	redacted := *s
 	redacted.Request = redactRequest(s.Request)
+	redacted.Traffic = slices.Clone(s.Traffic)
+	for i, stream := range s.Traffic {
+		if stream.Request != nil {
+			redacted.Traffic[i].Request = new(redactSentWith(*stream.Request, s.RequestOf(i).Headers))
+		}
+	}
 	redacted.Events = slices.Clone(s.Events)
 	for i, event := range s.Events {
 		redacted.Events[i] = RedactEvent(event)
@@ -53,27 +59,36 @@ func Redact(s *scenario.Scenario) *scenario.Scenario {
 }
 
 func redactRequest(request scenario.Request) scenario.Request {
+	return redactSentWith(request, request.Headers)
+}
+
+// redactSentWith takes the body's type from all the headers that go with it.
+func redactSentWith(request scenario.Request, sent map[string]string) scenario.Request {
 	isForm := false
+	for name, value := range sent {
+		if strings.EqualFold(name, "Content-Type") {
+			isForm = strings.HasPrefix(strings.ToLower(value), "application/x-www-form-urlencoded")
+		}
+	}
 	if request.Headers != nil {
 		headers := make(map[string]string, len(request.Headers))
 		for name, value := range request.Headers {
-			if strings.EqualFold(name, "Content-Type") {
-				isForm = strings.HasPrefix(strings.ToLower(value), "application/x-www-form-urlencoded")
-			}
 			headers[name] = redactValue(name, value, harmlessHeaders)
 		}
 		request.Headers = headers
 	}
 	request.Path = redactPath(request.Path)
+	request.Expect.BodyContains = redactTokens(request.Expect.BodyContains)
+	request.Expect.BodyLacks = redactTokens(request.Expect.BodyLacks)
 
 	switch body := request.Body; {
 	case body == "" || body == keyPlaceholder:
-	case json.Valid([]byte(strings.ReplaceAll(body, keyPlaceholder, "0"))):
+	case json.Valid([]byte(strings.ReplaceAll(withoutReferences(body), keyPlaceholder, "0"))):
 		request.Body = redactJSON(body)
 	case isForm:
 		request.Body = redactQuery(body)
 	default:
-		request.Body = Redacted
+		request.Body = keepReferences(body)
 	}
 	return request
 }
@@ -86,11 +101,11 @@ func RedactURL(url string) string {
 	rest := url[len(scheme):]
 	authority, _ := cutBefore(rest, "/?#")
 	at := strings.LastIndex(authority, "@")
-	if at < 0 && !hostAndPort.MatchString(authority) {
+	if at < 0 && !hostAndPort.MatchString(withoutReferences(authority)) {
 		at = strings.LastIndex(rest, "@") // the password holds a bare /, ? or #
 	}
 	if at >= 0 {
-		scheme += Redacted + "@"
+		scheme += keepReferences(rest[:at]) + "@"
 	}
 	host, path := cutBefore(rest[at+1:], "/?#")
 	return scheme + host + redactPath(path)
@@ -116,6 +131,9 @@ func redactPath(path string) string {
 func redactQuery(query string) string {
 	return parameter.ReplaceAllStringFunc(query, func(pair string) string {
 		name, value, _ := strings.Cut(pair, "=")
+		if envReference.MatchString(name) {
+			return keepReferences(pair)
+		}
 		if strings.Trim(value, "=") == "" && name != keyPlaceholder && !isListed(name, harmlessFields) {
 			return Redacted // a bare token, perhaps with base64's padding
 		}
@@ -139,7 +157,7 @@ func redactJSON(body string) string {
 		if scalar == "true" || scalar == "false" || scalar == "null" || redactValue(name, value, harmlessFields) == value {
 			return scalar
 		}
-		return `"` + Redacted + `"`
+		return `"` + keepReferences(value) + `"`
 	})
 }
 
@@ -147,7 +165,7 @@ func redactValue(name, value string, harmless []string) string {
 	if value == "" || value == keyPlaceholder || isListed(name, harmless) {
 		return redactTokens(value)
 	}
-	return Redacted
+	return keepReferences(value)
 }
 
 func isListed(name string, names []string) bool { return slices.Contains(names, strings.ToLower(name)) }
@@ -162,7 +180,7 @@ func redactTokens(text string) string {
 				capitals++
 			}
 		}
-		if strings.ContainsAny(word, "0123456789") || capitals > len(word)/4 {
+		if word[0] != '$' && (strings.ContainsAny(word, "0123456789") || capitals > len(word)/4) {
 			return Redacted
 		}
 		return word

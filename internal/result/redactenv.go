@@ -10,9 +10,38 @@ import (
 	"strings"
 )
 
+var (
+	envReference = regexp.MustCompile(`\$\{env:\w+\}`)
+	// glue is what may stand before a reference: signs, a scheme, or a cookie's name.
+	glue = regexp.MustCompile(`^(?:[\s;,:/"'._-]|\{key\})*(?:(?i:bearer|basic|token|api-?key) +|[\w.-]+="?)?$`)
+)
+
+func withoutReferences(text string) string { return envReference.ReplaceAllString(text, "0") }
+
+// keepReferences removes all of a value but its references and what joins them,
+// so that "Bearer ${env:TOKEN}" stays whole.
+func keepReferences(value string) string {
+	references := envReference.FindAllString(value, -1)
+	if references == nil {
+		return Redacted
+	}
+	var kept strings.Builder
+	for i, piece := range envReference.Split(value, -1) {
+		isLast := i == len(references)
+		if !glue.MatchString(piece) || isLast && strings.Contains(piece, "=") {
+			piece = Redacted
+		}
+		kept.WriteString(redactTokens(piece))
+		if !isLast {
+			kept.WriteString(references[i])
+		}
+	}
+	return kept.String()
+}
+
 // distinctive is the length from which a value is taken for the secret wherever
 // it shows. A shorter one, such as a tenant's number, may be there by chance.
-const distinctive = 8
+const distinctive = 6
 
 // Secrets are the values that a run took from the environment, by name. They
 // can come back in what a server says or is asked.

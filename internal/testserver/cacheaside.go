@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,9 +23,27 @@ type CacheAsideConfig struct {
 	QueryTime time.Duration
 	// Lock lets one request refill a key while the others wait.
 	Lock bool
+	// Endpoints take the place of /items, with its TTL and Lock. They share one pool.
+	Endpoints []CacheAsideEndpoint
+	// Token, if given, is the bearer token that every request needs.
+	Token string
 }
 
-// CacheAsideQuery is the app's only statement.
+// A CacheAsideEndpoint is GET /Name/{key}, with a statement of its own.
+type CacheAsideEndpoint struct {
+	Name string
+	TTL  time.Duration
+	Lock bool
+}
+
+// Query is the endpoint's only statement.
+func (e CacheAsideEndpoint) Query() string {
+	return "SELECT md5($1) AS " + e.noun() + " FROM pg_sleep($2)"
+}
+
+func (e CacheAsideEndpoint) noun() string { return strings.TrimSuffix(e.Name, "s") }
+
+// CacheAsideQuery is the statement of /items.
 const CacheAsideQuery = "SELECT md5($1) AS item FROM pg_sleep($2)"
 
 const (
@@ -47,7 +66,7 @@ func CacheAside(t testing.TB, config CacheAsideConfig) (addr string) {
 		t.Fatal(err)
 	}
 	poolConfig.MaxConns = cacheAsidePool
-	app := &cacheAside{CacheAsideConfig: config}
+	app := cacheAside{token: config.Token, queryTime: config.QueryTime}
 	if app.database, err = pgxpool.NewWithConfig(t.Context(), poolConfig); err != nil {
 		t.Fatal(err)
 	}
@@ -58,19 +77,33 @@ func CacheAside(t testing.TB, config CacheAsideConfig) (addr string) {
 	t.Cleanup(app.cache.Close)
 
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /items/{key}", app.serveItem)
+	if config.Endpoints == nil {
+		config.Endpoints = []CacheAsideEndpoint{{"items", config.TTL, config.Lock}}
+	}
+	for _, endpoint := range config.Endpoints {
+		route := app
+		route.CacheAsideEndpoint = endpoint
+		routes.HandleFunc("GET /"+endpoint.Name+"/{key}", route.serveItem)
+	}
 	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
 	return server.Listener.Addr().String()
 }
 
 type cacheAside struct {
-	CacheAsideConfig
-	cache    rueidis.Client
-	database *pgxpool.Pool
+	CacheAsideEndpoint
+	token     string
+	queryTime time.Duration
+	cache     rueidis.Client
+	database  *pgxpool.Pool
 }
 
 func (a *cacheAside) serveItem(w http.ResponseWriter, r *http.Request) {
+	if a.token != "" && r.Header.Get("Authorization") != "Bearer "+a.token {
+		// As careless apps do, it quotes what it was sent.
+		http.Error(w, "refused "+r.Header.Get("Authorization"), http.StatusUnauthorized)
+		return
+	}
 	fetch := a.readThrough
 	if a.Lock {
 		fetch = a.readUnderLock
@@ -84,7 +117,7 @@ func (a *cacheAside) serveItem(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *cacheAside) cached(ctx context.Context, key string) (string, error) {
-	return a.cache.Do(ctx, a.cache.B().Get().Key("item:"+key).Build()).ToString()
+	return a.cache.Do(ctx, a.cache.B().Get().Key(a.noun()+":"+key).Build()).ToString()
 }
 
 func (a *cacheAside) readThrough(ctx context.Context, key string) (string, error) {
@@ -92,14 +125,14 @@ func (a *cacheAside) readThrough(ctx context.Context, key string) (string, error
 	if !rueidis.IsRedisNil(err) {
 		return item, err
 	}
-	if err := a.database.QueryRow(ctx, CacheAsideQuery, key, a.QueryTime.Seconds()).Scan(&item); err != nil {
+	if err := a.database.QueryRow(ctx, a.Query(), key, a.queryTime.Seconds()).Scan(&item); err != nil {
 		return "", err
 	}
-	return item, a.cache.Do(ctx, a.cache.B().Set().Key("item:"+key).Value(item).Px(a.TTL).Build()).Error()
+	return item, a.cache.Do(ctx, a.cache.B().Set().Key(a.noun()+":"+key).Value(item).Px(a.TTL).Build()).Error()
 }
 
 func (a *cacheAside) readUnderLock(ctx context.Context, key string) (string, error) {
-	lock, token := "lock:"+key, rand.Text()
+	lock, token := "lock:"+a.noun()+":"+key, rand.Text()
 	for ; ; time.Sleep(lockPoll) {
 		if item, err := a.cached(ctx, key); !rueidis.IsRedisNil(err) {
 			return item, err
