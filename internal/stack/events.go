@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/queue"
-	"github.com/stampede/stampede/internal/store"
+	"github.com/stampede/stampede/internal/storage"
 	"github.com/stampede/stampede/internal/strategy"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
@@ -127,9 +127,9 @@ func (st *Stack) addNode(_ event, now time.Duration) error {
 	})
 }
 
-func (st *Stack) placement() store.Placement {
+func (st *Stack) placement() storage.Placement {
 	if st.scenario.Cache.Placement == "modulo" {
-		return store.Modulo(st.nodes)
+		return storage.Modulo(st.nodes)
 	}
-	return store.Ring(st.nodes)
+	return storage.Ring(st.nodes)
 }

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stampede/stampede/internal/store"
+	"github.com/stampede/stampede/internal/storage"
 	"github.com/stampede/stampede/internal/strategy"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
@@ -29,7 +29,7 @@ type Recorder interface {
 // A Stack runs one strategy in the system that a scenario describes.
 type Stack struct {
 	scenario  *scenario.Scenario // read only
-	store     store.Store
+	store     storage.Store
 	origin    *Origin
 	recorder  Recorder
 	instances []instance
@@ -53,7 +53,7 @@ type instance struct {
 
 // New builds the stack of a valid scenario, and loads the empty store as
 // cache.start says.
-func New(s *scenario.Scenario, column scenario.Strategy, cache store.Store, recorder Recorder) (*Stack, error) {
+func New(s *scenario.Scenario, column scenario.Strategy, cache storage.Store, recorder Recorder) (*Stack, error) {
 	keyCount := s.KeyCount()
 	st := &Stack{
 		scenario:       s,
