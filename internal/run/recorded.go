@@ -129,9 +129,10 @@ func (w *tapped) close() { w.taps.Close() }
 
 func (w *tapped) end(ctx context.Context, keys sensor.Keys) sighting {
 	seen := w.recorded.end(ctx, keys)
-	seen.doubts = append(w.taps.TroublesSince(w.since), seen.doubts...)
+	troubles := w.taps.TroublesSince(w.since)
+	seen.doubts = append(troubles, seen.doubts...)
 	w.since = time.Now()
-	if len(seen.kinds) == 0 {
+	if len(seen.kinds) == 0 && len(troubles) == 0 {
 		var addrs []string
 		for _, tap := range w.taps {
 			addrs = append(addrs, tap.Addr().String())
