@@ -95,6 +95,9 @@ func (f *outputFlags) deliver(r *result.Result) error {
 	if f.json {
 		printErr, notes = result.Encode(os.Stdout, r), os.Stderr
 		// A pipeline's log should say why its step failed.
+		if r.Aborted != nil {
+			say("%s", r.Aborted.Reason)
+		}
 		_ = report.Checks(notes, r, report.Style{})
 	} else {
 		printErr = report.Text(os.Stdout, r, style())

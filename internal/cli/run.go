@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stampede/stampede/internal/report"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/run"
+	"github.com/stampede/stampede/internal/units"
 )
 
 var runCommand = command{
@@ -34,9 +36,9 @@ var runCommand = command{
     --check 'verdict == protected' --check 'p99 < 300ms'
 `,
 	footer: `
-Exit codes: 0 it ran, and any checks passed; 1 a check failed; 2 bad input, or
-it could not start; 3 no check failed, but one lacked evidence; 130 interrupted,
-with a partial result saved.
+Exit codes: 0 it ran, and any checks passed; 1 a check failed, or --abort-on
+stopped the load; 2 bad input, or it could not start; 3 no check failed, but one
+lacked evidence; 130 interrupted, with a partial result saved.
 `,
 	define: func(flags *pflag.FlagSet) action {
 		f := &runFlags{flags: flags}
@@ -99,6 +101,9 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 		say("warning: %s", warning)
 	}
 	if f.dryRun {
+		if err := job.Unset(); err != nil {
+			say("warning: %v", err)
+		}
 		return f.printPlan(job.Outline())
 	}
 
@@ -113,6 +118,10 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	if r == nil {
 		return runErr
 	}
+	if abort, ok := errors.AsType[*run.AbortError](runErr); ok {
+		r.Aborted, runErr = &abort.Abort, exitCode(exitCheckFailed)
+	}
+	warnOfRedirects(r)
 	r.Apply(gate)
 	if err := f.output.deliver(r); err != nil {
 		return err
@@ -121,6 +130,16 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 		return runErr
 	}
 	return exitFor(r, gate)
+}
+
+// warnOfRedirects speaks up even with no gate, since a login page looks fast and healthy.
+func warnOfRedirects(r *result.Result) {
+	for i := range r.Runs {
+		if column := &r.Runs[i]; column.Replies != nil && column.Replies.Redirects > 0 {
+			say("warning: %s answered with %s, counted as ok; if it wants a login, send a token, and say which status is right with request.expect.status",
+				printable(column.Name), units.Plural(column.Replies.Redirects, "redirect"))
+		}
+	}
 }
 
 func (f *runFlags) printPlan(outline *result.Result) error {

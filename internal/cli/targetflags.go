@@ -16,6 +16,7 @@ import (
 type targetFlags struct {
 	flags    *pflag.FlagSet
 	targets  []string
+	abortOn  []string
 	sensor   sensorFlags
 	insecure bool
 	maxSpare int
@@ -29,6 +30,7 @@ func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet))
 	group(flags, "Target", func(g *pflag.FlagSet) {
 		g.StringArrayVar(&f.targets, "target", nil, "send the load to `[NAME=]URL`; {key} in it, in a header or in the body stands for the key; repeat it to test several in turn")
 		request(g)
+		g.StringArrayVar(&f.abortOn, "abort-on", nil, "stop the load and exit with 1 when `'EXPR'` becomes true, such as 'error_rate > 20%' or 'p99 > 2s'; repeat it")
 		g.BoolVar(&f.prime, "prime", false, "request every key once before the run, unjudged")
 		g.BoolVar(&f.allowCommands, "allow-commands", false, "let the scenario's events run their commands")
 		g.BoolVarP(&f.insecure, "insecure", "k", false, "accept any TLS certificate")
@@ -47,7 +49,10 @@ func (f *targetFlags) apply(options *run.Options) error {
 	}
 	options.MaxSpare = f.maxSpare
 	if len(f.targets) == 0 {
-		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure", "prime")
+		if options.Scenario.RequireTarget {
+			return errors.New("the scenario has require_target: true, and no target is given; add --target URL, or simulate it with --set require_target=false")
+		}
+		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure", "prime", "abort-on")
 		if !f.flags.Changed("live") {
 			realOnly = append(realOnly, "max-spare")
 		}
@@ -62,6 +67,7 @@ func (f *targetFlags) apply(options *run.Options) error {
 		if parts := namedURL.FindStringSubmatch(typed); parts != nil {
 			target = run.Target{Name: parts[1], URL: parts[2]}
 		}
+		target.AbortOn = f.abortOn
 		options.Targets = append(options.Targets, target)
 	}
 	if !f.flags.Changed("strategy") {

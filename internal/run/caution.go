@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stampede/stampede/internal/http1"
@@ -44,13 +45,37 @@ func needsConsent(target http1.Target, peakRate, requests int64) error {
 func (j *Job) Warnings() []string {
 	var warnings []string
 	for _, c := range j.targets {
-		if !c.keys.HasKey && j.plan.Keys > 1 {
-			warnings = append(warnings, fmt.Sprintf("the scenario has %s, but the request to %s has no {key}, so it is all one key; put {key} in the URL, as in /items/{key}",
-				units.Plural(int64(j.plan.Keys), "key"), c.run.Name))
+		for _, e := range c.sent.endpoints {
+			warnings = append(warnings, j.endpointWarnings(c, e)...)
 		}
 	}
 	if len(j.targets) > 0 {
-		warnings = append(warnings, eventWarnings(j.options)...)
+		warnings = append(warnings, j.targets[0].extras.warnings()...)
+	}
+	return warnings
+}
+
+// Unset names a variable that the targets need and lack. A dry run can do without it.
+func (j *Job) Unset() error {
+	if len(j.targets) == 0 {
+		return nil
+	}
+	return j.targets[0].sent.env.Err()
+}
+
+func (j *Job) endpointWarnings(c *targetColumn, e *endpoint) []string {
+	var warnings []string
+	s, owner, keys := j.options.Scenario, "the scenario", j.plan.Keys
+	if len(c.sent.endpoints) > 1 {
+		owner, keys = nameStream(s, e.streams[0]), e.count
+	}
+	if !e.template.HasKey() && keys > 1 {
+		warnings = append(warnings, fmt.Sprintf("%s has %s, but the request to %s has no {key}, so it is all one key; put {key} in the URL, as in /items/{key}",
+			owner, units.Plural(int64(keys), "key"), c.run.Name))
+	}
+	readsBody := slices.ContainsFunc(e.streams, func(stream int) bool { return wireExpect(s.RequestOf(stream).Expect).ReadsBody() })
+	if accepted := headerOf(e.request, "Accept-Encoding"); readsBody && accepted != "" && !strings.EqualFold(accepted, "identity") {
+		warnings = append(warnings, fmt.Sprintf("%s sends Accept-Encoding to %s, but expect cannot read a compressed body and fails it; remove that header", owner, c.run.Name))
 	}
 	return warnings
 }

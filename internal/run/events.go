@@ -7,82 +7,54 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stampede/stampede/internal/http1"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
-	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 )
 
 // interventions are what is done to one target beside its schedule.
 type interventions struct {
+	*aimed
 	options Options
-	primer  *sideClient // nil without --prime
-	hasKey  bool        // the target's request names the key
 	events  []*targetEvent
 }
 
 // A targetEvent is one of the scenario's events, aimed at a target.
 type targetEvent struct {
 	scenario.Event
-	path   string // in the scenario
-	action action // nil if it has none
-	// It is done for the keys numbered from first.
-	first, times int
+	path    string   // in the scenario
+	actions []action // all of one kind; none if it has no action
+	deeds   []deed
 
 	// strokes are written while it fires, and read once it has stopped.
 	strokes []stroke
 }
 
-// A stroke is an action, done once. Its times count from the start of the run.
+// A stroke is a deed, done. Its times count from the start of the run.
 type stroke struct {
-	key        int // or probe.AllKeys, if it may have touched any
+	key        int   // or probe.AllKeys, if it may have touched any
+	others     []int // the keys of that name at further endpoints
 	begin, end time.Duration
 	began      bool
 	err        error
 }
 
-// planInterventions touches no socket. The request is the target's, aimed.
-func planInterventions(options Options, target http1.Target, request http1.Request, template *http1.Template) (*interventions, error) {
-	v := &interventions{options: options, hasKey: template.HasKey()}
-	if options.Prime {
-		v.primer = newSideClient(target, template, options)
-	}
-	s := options.Scenario
-	for i, given := range s.Events {
+// planInterventions touches no socket.
+func planInterventions(options Options, sent *aimed) (*interventions, error) {
+	v := &interventions{aimed: sent, options: options}
+	for i, given := range options.Scenario.Events {
 		e := &targetEvent{Event: given, path: fmt.Sprintf("events.%d", i)}
-		var err error
-		switch {
-		case e.Request != nil:
-			e.action, err = newRequestAction(*e.Request, target, request, options)
-		case e.Store != "":
-			e.action, err = newStoreAction(given)
-		case e.Command != "":
-			e.action = commandAction{e.Command, options.AllowCommands, s.Client.Timeout}
+		reaches, err := v.reachesOf(e)
+		for ; err == nil && len(reaches) > 0; reaches = reaches[1:] {
+			err = v.addDeeds(e, reaches[0])
 		}
-		if err == nil && e.action != nil {
-			err = e.chooseKeys(s)
-		}
-		if err != nil {
+		// An unset variable is the likelier cause, and stops the run before it starts.
+		if err != nil && v.env.Err() == nil {
 			return nil, fmt.Errorf("%s.%s: %w", e.path, e.Action(), err)
 		}
 		v.events = append(v.events, e)
 	}
 	return v, nil
-}
-
-func (e *targetEvent) chooseKeys(s *scenario.Scenario) error {
-	traits := e.action.traits()
-	first, limited := s.KeyNumber(e.ScheduledKey())
-	e.first, e.times = first, 1
-	if traits.hasKey && !limited {
-		e.times = s.KeyCount()
-	}
-	if e.times > traits.maxKeys {
-		return fmt.Errorf("with {key} it would be done for each of %s, above the limit of %s; use fewer keys, or name one",
-			units.Plural(int64(e.times), "key"), units.Count(int64(traits.maxKeys)))
-	}
-	return nil
 }
 
 // check finds what would keep an action from working, before any load.
@@ -106,8 +78,11 @@ func describeCommands(options Options) []string {
 
 func (v *interventions) open(ctx context.Context) error {
 	for _, e := range v.events {
-		if v.fires(e) {
-			if err := e.action.open(ctx); err != nil {
+		if !v.fires(e) {
+			continue
+		}
+		for _, action := range e.actions {
+			if err := action.open(ctx); err != nil {
 				return fmt.Errorf("%s.%s: %w", e.path, e.Action(), err)
 			}
 		}
@@ -117,14 +92,14 @@ func (v *interventions) open(ctx context.Context) error {
 
 func (v *interventions) close() {
 	for _, e := range v.events {
-		if v.fires(e) {
-			e.action.close()
+		for _, action := range e.actions {
+			action.close()
 		}
 	}
 }
 
 func (v *interventions) fires(e *targetEvent) bool {
-	return e.action != nil && e.At < v.options.Scenario.Duration
+	return len(e.actions) > 0 && e.At < v.options.Scenario.Duration
 }
 
 // fire gives each event a goroutine, so that a slow one delays neither the
@@ -147,17 +122,15 @@ func (v *interventions) fireOne(ctx context.Context, e *targetEvent, start time.
 	if !sleepUntil(ctx, start.Add(e.At)) {
 		return
 	}
-	traits := e.action.traits()
-	e.strokes = make([]stroke, e.times)
+	traits := e.actions[0].traits()
+	e.strokes = make([]stroke, len(e.deeds))
 	for i := range e.strokes {
 		e.strokes[i].err = errCutShort
 	}
-	forEach(ctx, e.times, traits.width, traits.gap, func(i int) {
-		s := stroke{key: probe.AllKeys, begin: time.Since(start), began: true}
-		if traits.hasKey && v.hasKey {
-			s.key = e.first + i
-		}
-		if s.err = e.action.do(ctx, v.options.Scenario.KeyName(e.first+i)); s.err != nil && ctx.Err() != nil {
+	forEach(ctx, len(e.deeds), traits.width, traits.gap, func(i int) {
+		d := e.deeds[i]
+		s := stroke{key: d.keys[0], others: d.keys[1:], begin: time.Since(start), began: true}
+		if s.err = d.action.do(ctx, d.name); s.err != nil && ctx.Err() != nil {
 			s.err = errCutShort
 		}
 		s.end = time.Since(start)
@@ -186,20 +159,20 @@ func nameEvent(e scenario.Event) string {
 	return fmt.Sprintf("the %s event at %s", e.Do, units.Duration(e.At))
 }
 
-// eventWarnings lists what a target will not get of the events, and what will take long.
-func eventWarnings(options Options) []string {
+// warnings lists what a target will not get of the events, and what will take long.
+func (v *interventions) warnings() []string {
 	var warnings []string
-	s := options.Scenario
+	s := v.options.Scenario
 	for _, e := range s.Events {
-		if why := whyUndoable(e, options); why != "" {
+		if why := whyUndoable(e, v.options); why != "" {
 			warnings = append(warnings, nameEvent(e)+" is simulated only, and "+why)
 		} else if e.At >= s.Duration {
 			warnings = append(warnings, nameEvent(e)+" lies past the end of the run, so it will not happen")
 		}
 	}
-	if options.Prime && primingTime(s) > time.Minute && s.KeyCount() > 1 {
+	if prime := v.plannedPrime(); prime != nil && time.Duration(prime.Over) > time.Minute {
 		warnings = append(warnings, fmt.Sprintf("with cache.start: staggered, --prime takes one TTL, which is %s; set cache.start=warm to load the keys together",
-			units.Duration(primingTime(s))))
+			units.Duration(time.Duration(prime.Over))))
 	}
 	return warnings
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/stampede/stampede/scenario"
 )
 
-const keyHole = "{key}"
+const keyHole, envMark = "{key}", "${env:"
 
 // An action invalidates keys in a real stack.
 type action interface {
@@ -42,18 +42,21 @@ const maxEventKeys = 100_000
 
 type requestAction struct {
 	*sideClient
-	detail string
+	template *http1.Template
+	detail   string
+	ownPath  bool // or else an endpoint's
 }
 
 // newRequestAction fills in an event's request from the one that the target is sent.
-func newRequestAction(given scenario.EventRequest, target http1.Target, usual http1.Request, options Options) (action, error) {
-	request, err := wireRequest(scenario.Request{Method: cmp.Or(given.Method, "PURGE"), Path: given.Path, Headers: given.Headers, Body: given.Body})
+func newRequestAction(given scenario.EventRequest, sent *aimed, usual http1.Request, options Options) (*requestAction, error) {
+	target := sent.url
+	request, err := wireRequest(scenario.Request{Method: cmp.Or(given.Method, "PURGE"), Path: given.Path, Headers: given.Headers, Body: given.Body}, sent.env)
 	if err != nil {
 		return nil, err
 	}
 	to := http1.Target{Scheme: target.Scheme, Host: target.Host, Address: target.Address}
 	if given.URL != "" {
-		if to, err = http1.ParseTarget(given.URL); err != nil {
+		if to, err = http1.ParseTarget(expandAddress(sent.env, given.URL)); err != nil {
 			return nil, err
 		}
 	}
@@ -69,8 +72,9 @@ func newRequestAction(given scenario.EventRequest, target http1.Target, usual ht
 			}
 		}
 	}
-	if request.Target == "" {
-		if url := "http://host" + usual.Target; !sameServer && result.RedactURL(url) != url {
+	ownPath := request.Target != ""
+	if !ownPath {
+		if url := "http://host" + usual.Target; !sameServer && (result.RedactURL(url) != url || strings.Contains(url, envMark)) {
 			return nil, errors.New("it goes to another server than the target, whose path or query may hold a credential; give it a path of its own")
 		}
 		request.Target = usual.Target
@@ -80,49 +84,57 @@ func newRequestAction(given scenario.EventRequest, target http1.Target, usual ht
 		return nil, err
 	}
 	to.Path = request.Target
-	return requestAction{newSideClient(to, template, options), request.Method + " " + result.RedactURL(to.String())}, nil
+	shown := to.String()
+	if strings.Contains(given.URL, envMark) {
+		shown = given.URL
+	}
+	return &requestAction{newSideClient(to, options), template, request.Method + " " + result.RedactURL(shown), ownPath}, nil
 }
 
-func (a requestAction) traits() actionTraits {
+func (a *requestAction) traits() actionTraits {
 	return actionTraits{a.detail, a.template.HasKey(), maxEventKeys, sideWidth, a.leastGap()}
 }
 
-func (a requestAction) open(ctx context.Context) error {
+func (a *requestAction) open(ctx context.Context) error {
 	return httpload.Check(ctx, httpload.Config{Target: a.target, TLS: a.tls})
 }
 
-func (a requestAction) do(ctx context.Context, key string) error {
-	switch status, err := a.send(ctx, key); {
+func (a *requestAction) do(ctx context.Context, key string) error {
+	switch reply, err := a.send(ctx, a.template, key); {
 	case err != nil:
 		return fmt.Errorf("%w; check the server that it goes to", err)
-	case status == http.StatusNotFound:
+	case reply.Status == http.StatusNotFound:
 		return errors.New("status 404; check its path, and that the key is cached by then (--prime)")
-	case status >= http.StatusMultipleChoices:
-		return fmt.Errorf("status %d; have the cache accept this request from this machine", status)
+	case reply.Status >= http.StatusMultipleChoices:
+		return fmt.Errorf("status %d; have the cache accept this request from this machine", reply.Status)
 	}
 	return nil
 }
 
 type storeAction struct {
 	address store.Address
-	name    string
+	name    []string // the pieces around each {key}
+	detail  string
 	evictor *store.Evictor // once open
 }
 
-func newStoreAction(e scenario.Event) (action, error) {
-	address, err := store.ParseAddress(e.Store)
+func newStoreAction(e scenario.Event, env *scenario.Env) (action, error) {
+	address, err := store.ParseAddress(expandAddress(env, e.Store))
 	if err != nil {
 		return nil, errors.New(strings.Replace(err.Error(), "use memory, ", "use ", 1))
 	}
 	if address.IsMemory() {
 		return nil, errors.New("it must be the target's own server; write it as redis://host or memcached://host")
 	}
-	return &storeAction{address: address, name: e.Key}, nil
+	shown := result.RedactEvent(e)
+	if !strings.Contains(e.Store, envMark) {
+		shown.Store = address.String()
+	}
+	return &storeAction{address: address, name: expandKeyed(env, e.Key), detail: fmt.Sprintf("delete %s in %s", shown.Key, shown.Store)}, nil
 }
 
 func (a *storeAction) traits() actionTraits {
-	name := result.RedactEvent(scenario.Event{Store: a.address.String(), Key: a.name}).Key
-	return actionTraits{fmt.Sprintf("delete %s in %s", name, a.address), strings.Contains(a.name, keyHole), maxEventKeys, 16, 0}
+	return actionTraits{a.detail, len(a.name) > 1, maxEventKeys, 16, 0}
 }
 
 func (a *storeAction) open(context.Context) (err error) {
@@ -131,7 +143,7 @@ func (a *storeAction) open(context.Context) (err error) {
 }
 
 func (a *storeAction) do(_ context.Context, key string) error {
-	found, err := a.evictor.Evict(strings.ReplaceAll(a.name, keyHole, key))
+	found, err := a.evictor.Evict(strings.Join(a.name, key))
 	if err == nil && !found {
 		return errors.New("the key was not there; check its name, with any prefix that the app adds, and that it is cached by then (--prime)")
 	}

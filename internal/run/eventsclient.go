@@ -1,14 +1,12 @@
 package run
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,43 +22,42 @@ const sideWidth = 256
 // bytes that the sender would, since a cache may key on any of them, and
 // follows no redirect. It is safe for concurrent use.
 type sideClient struct {
-	target   http1.Target
-	template *http1.Template
-	tls      *tls.Config
-	timeout  time.Duration
-	idle     chan net.Conn
+	target  http1.Target
+	tls     *tls.Config
+	timeout time.Duration
+	idle    chan net.Conn
 }
 
-func newSideClient(target http1.Target, template *http1.Template, options Options) *sideClient {
-	return &sideClient{target, template, options.TLS, options.Scenario.Client.Timeout, make(chan net.Conn, sideWidth)}
+func newSideClient(target http1.Target, options Options) *sideClient {
+	return &sideClient{target, options.TLS, options.Scenario.Client.Timeout, make(chan net.Conn, sideWidth)}
 }
 
-// send returns the status of a complete reply. Its errors quote nothing that
+// send returns a complete reply. Its errors quote nothing that
 // was sent or received.
-func (c *sideClient) send(ctx context.Context, key string) (status int, err error) {
+func (c *sideClient) send(ctx context.Context, t *http1.Template, key string) (reply http1.Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	select {
 	case conn := <-c.idle:
-		if status, err = c.exchange(ctx, conn, key); err == nil {
-			return status, nil
+		if reply, err = c.exchange(ctx, conn, t, key); err == nil {
+			return reply, nil
 		}
 		// The server may have closed it while it was idle.
 	default:
 	}
 	conn, err := c.dial(ctx)
 	if err == nil {
-		status, err = c.exchange(ctx, conn, key)
+		reply, err = c.exchange(ctx, conn, t, key)
 	}
 	if err == nil {
-		return status, nil
+		return reply, nil
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ctx.Err() != nil || ok && op.Timeout() {
-		return 0, fmt.Errorf("no reply within %s", units.Duration(c.timeout))
+		return reply, fmt.Errorf("no reply within %s", units.Duration(c.timeout))
 	} else if ok {
-		return 0, op.Err // without the addresses, so that like failures count together
+		return reply, op.Err // without the addresses, so that like failures count together
 	}
-	return 0, errors.New("no valid HTTP reply")
+	return reply, errors.New("no valid HTTP reply")
 }
 
 func (c *sideClient) dial(ctx context.Context) (net.Conn, error) {
@@ -71,40 +68,41 @@ func (c *sideClient) dial(ctx context.Context) (net.Conn, error) {
 }
 
 // exchange keeps the connection for another request, or closes it.
-func (c *sideClient) exchange(ctx context.Context, conn net.Conn, key string) (int, error) {
+func (c *sideClient) exchange(ctx context.Context, conn net.Conn, t *http1.Template, key string) (http1.Reply, error) {
 	stillOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	status, reusable, err := c.converse(conn, key)
+	reply, reusable, err := converse(conn, t, key)
 	if stillOpen() && reusable {
 		select {
 		case c.idle <- conn:
-			return status, nil
+			return reply, nil
 		default:
 		}
 	}
 	_ = conn.Close()
-	return status, err
+	return reply, err
 }
 
-func (c *sideClient) converse(conn net.Conn, key string) (status int, reusable bool, err error) {
-	if _, err := conn.Write(c.template.Append(nil, key)); err != nil {
-		return 0, false, err
+// converse reads the whole reply: a cache may store nothing if its client leaves early.
+func converse(conn net.Conn, t *http1.Template, key string) (reply http1.Reply, reusable bool, err error) {
+	if _, err := conn.Write(t.Append(nil, key)); err != nil {
+		return reply, false, err
 	}
-	var asked http.Request
-	if c.template.IsHead() {
-		asked.Method = http.MethodHead
-	}
-	for reader := bufio.NewReader(conn); status < http.StatusOK; { // past any early hints
-		reply, err := http.ReadResponse(reader, &asked)
-		if err != nil {
-			return 0, false, err
+	var parser http1.Parser
+	parser.Await(t)
+	for buffer := make([]byte, 4<<10); ; {
+		n, readErr := conn.Read(buffer)
+		used, err := parser.Feed(buffer[:n])
+		switch {
+		case err != nil:
+			return reply, false, err
+		case parser.Done():
+			return parser.Reply(), used == n && readErr == nil && parser.KeepAlive(), nil
+		case errors.Is(readErr, io.EOF):
+			return parser.Reply(), false, parser.End()
+		case readErr != nil:
+			return reply, false, readErr
 		}
-		// A cache may store nothing if its client leaves early.
-		if _, err := io.Copy(io.Discard, reply.Body); err != nil {
-			return 0, false, err
-		}
-		status, reusable = reply.StatusCode, !reply.Close && reply.Body.Close() == nil
 	}
-	return status, reusable, nil
 }
 
 // close must not run beside send.

@@ -27,8 +27,19 @@ type commandAction struct {
 	timeout time.Duration
 }
 
-func (a commandAction) traits() actionTraits {
-	return actionTraits{result.RedactEvent(scenario.Event{Command: a.text}).Command, strings.Contains(a.text, keyHole), maxCommandKeys, commandWidth, 0}
+// A shownCommand is run with its secrets filled in, and shown as it was typed.
+type shownCommand struct {
+	commandAction
+	typed string
+}
+
+func newCommandAction(typed string, env *scenario.Env, options Options) (action, error) {
+	text, err := expandCommand(env, typed)
+	return shownCommand{commandAction{text, options.AllowCommands, options.Scenario.Client.Timeout}, typed}, err
+}
+
+func (a shownCommand) traits() actionTraits {
+	return actionTraits{result.RedactEvent(scenario.Event{Command: a.typed}).Command, strings.Contains(a.text, keyHole), maxCommandKeys, commandWidth, 0}
 }
 
 func (commandAction) open(context.Context) error { return nil }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/result"
@@ -34,9 +35,13 @@ func (v *interventions) outline() []result.FiredEvent {
 }
 
 func (v *interventions) describe(e *targetEvent) result.FiredEvent {
-	fired := result.FiredEvent{At: probe.Seconds(e.At), Do: e.Do, Action: "none", Soft: e.Soft, Times: e.times}
-	if e.action != nil {
-		fired.Action, fired.Detail = e.Action(), e.action.traits().detail
+	fired := result.FiredEvent{At: probe.Seconds(e.At), Do: e.Do, Action: "none", Soft: e.Soft, Times: len(e.deeds)}
+	if len(e.actions) > 0 {
+		var details []string
+		for _, action := range e.actions {
+			details = append(details, action.traits().detail)
+		}
+		fired.Action, fired.Detail = e.Action(), strings.Join(slices.Compact(details), ", ")
 	} else if onStandIn(e.Event, v.options) {
 		fired.Action, fired.Times = standInSensor, 1
 	}
@@ -58,7 +63,7 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 		switch {
 		case e.At >= v.options.Scenario.Duration:
 		case fired.Outcome == result.EventSkipped:
-		case e.action == nil && e.At < ended:
+		case len(e.actions) == 0 && e.At < ended:
 			fired.Outcome = result.EventDone
 		case len(e.strokes) == 0 || !e.strokes[0].began:
 			fired.Outcome, fired.Error = result.EventSkipped, "the load ended before its time; move it earlier, or send traffic after it"
@@ -69,7 +74,7 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 			verb := map[result.EventOutcome]string{result.EventFailed: "failed", result.EventSkipped: "was skipped"}[fired.Outcome]
 			seen.doubts = append(seen.doubts, fmt.Sprintf("%s %s: %s.", nameEvent(e.Event), verb, fired.Error))
 		}
-		for _, s := range e.strokes {
+		for _, s := range e.strokesByKey() {
 			if s.err != nil {
 				continue
 			}
@@ -79,7 +84,7 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 			}
 			removals = append(removals, s)
 			// Totals have no calls to mark as cold, and prove an expiry of one key only.
-			if steps := seen.stepsDuring(s); e.times == 1 && len(steps) > 1 {
+			if steps := seen.stepsDuring(s); len(e.deeds) == 1 && len(steps) > 1 {
 				for _, step := range steps[1:] {
 					seen.invalidations = append(seen.invalidations, probe.Invalidation{At: max(s.begin, step.From), Key: s.key, Removed: true})
 				}
@@ -93,6 +98,17 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 		markCold(k.calls, removals)
 	}
 	return events
+}
+
+// strokesByKey repeats each stroke for every key that it touched.
+func (e *targetEvent) strokesByKey() []stroke {
+	all := slices.Clone(e.strokes)
+	for _, s := range e.strokes {
+		for _, s.key = range s.others {
+			all = append(all, s)
+		}
+	}
+	return all
 }
 
 // judge holds an action's own word against the calls that were seen.
@@ -115,8 +131,8 @@ func (e *targetEvent) judge(fired *result.FiredEvent, seen *sighting) {
 	}
 	fired.Outcome, fired.Lag, fired.Took = result.EventFailed, new(probe.Millis(begin-e.At)), new(probe.Millis(end-begin))
 	switch {
-	case failed > 0 && e.times > 1:
-		fired.Error = fmt.Sprintf("for %s of %s, %v", units.Count(failed), units.Plural(int64(e.times), "key"), fault)
+	case failed > 0 && len(e.deeds) > 1:
+		fired.Error = fmt.Sprintf("for %s of %s, %v", units.Count(failed), units.Plural(int64(len(e.deeds)), "key"), fault)
 	case failed > 0:
 		fired.Error = fault.Error()
 	case seen.noCallSince(begin):
@@ -168,7 +184,7 @@ func (s stroke) waitedFor(calls []probe.Call) bool {
 		if took < 2*clockDoubt || c.Start > s.begin+took/2 {
 			break
 		}
-		mayBeIts := s.key == probe.AllKeys || c.Match == probe.Unmatched || c.Key == s.key
+		mayBeIts := s.key == probe.AllKeys || c.Match == probe.Unmatched || c.Key == s.key || slices.Contains(s.others, c.Key)
 		if mayBeIts && c.End <= s.end+clockDoubt && 2*(c.End-c.Start) > took {
 			return true
 		}

@@ -2,8 +2,7 @@ package run
 
 import (
 	"context"
-	"fmt"
-	"net/http"
+	"errors"
 	"sync"
 	"time"
 
@@ -12,22 +11,23 @@ import (
 	"github.com/stampede/stampede/scenario"
 )
 
-// primingTime is what priming is spread over, or 0 to load the keys together.
-func primingTime(s *scenario.Scenario) time.Duration {
-	if s.Cache.Start == "staggered" {
-		return s.Cache.TTL
+// primingTime is what an endpoint's priming is spread over, or 0 to load its keys together.
+func (e *endpoint) primingTime(s *scenario.Scenario) time.Duration {
+	if s.Cache.Start == "staggered" && e.distinctKeys() > 1 {
+		return e.longestTTL(s)
 	}
 	return 0
 }
 
 // plannedPrime is nil without --prime.
 func (v *interventions) plannedPrime() *result.Prime {
-	if v.primer == nil {
+	if !v.options.Prime {
 		return nil
 	}
-	plan := &result.Prime{Keys: 1, Failures: map[string]int64{}}
-	if s := v.options.Scenario; v.hasKey && s.KeyCount() > 1 {
-		plan.Keys, plan.Over = s.KeyCount(), probe.Seconds(primingTime(s))
+	plan := &result.Prime{Failures: map[string]int64{}}
+	for _, e := range v.endpoints {
+		plan.Keys += e.distinctKeys()
+		plan.Over = max(plan.Over, probe.Seconds(e.primingTime(v.options.Scenario)))
 	}
 	return plan
 }
@@ -37,13 +37,13 @@ func (v *interventions) prime(ctx context.Context) (primed *result.Prime, cold [
 	if primed = v.plannedPrime(); primed == nil {
 		return nil, nil
 	}
-	defer v.primer.close()
-	began, gap := time.Now(), max(time.Duration(primed.Over)/time.Duration(primed.Keys), v.primer.leastGap())
+	s, began, client := v.options.Scenario, time.Now(), newSideClient(v.url, v.options)
+	defer client.close()
 	var mu sync.Mutex // guards primed and cold
-	forEach(ctx, primed.Keys, sideWidth, gap, func(key int) {
-		status, err := v.primer.send(ctx, v.options.Scenario.KeyName(key))
-		if status >= http.StatusBadRequest {
-			err = fmt.Errorf("status %d", status)
+	load := func(key int) {
+		reply, err := client.send(ctx, v.templates[s.KeyStream(key)], s.KeyName(key))
+		if err == nil && !reply.OK() {
+			err = errors.New(reply.Cause())
 		}
 		if err != nil {
 			mu.Lock()
@@ -52,7 +52,20 @@ func (v *interventions) prime(ctx context.Context) (primed *result.Prime, cold [
 			primed.Failures[err.Error()]++
 			cold = append(cold, probe.Invalidation{Key: key, Removed: true})
 		}
-	})
+	}
+	// The endpoints share the width and the rate. They end together, so that a
+	// short TTL does not run out while a long one is still being spread.
+	shares := len(v.endpoints)
+	var endpoints sync.WaitGroup
+	for _, e := range v.endpoints {
+		over, count := e.primingTime(s), e.distinctKeys()
+		gap := max(over/time.Duration(count), client.leastGap()*time.Duration(shares))
+		endpoints.Go(func() {
+			sleepUntil(ctx, began.Add(time.Duration(primed.Over)-over))
+			forEach(ctx, count, max(sideWidth/shares, 1), gap, func(i int) { load(e.first + i) })
+		})
+	}
+	endpoints.Wait()
 	primed.Took = probe.Seconds(time.Since(began))
 	return primed, cold
 }

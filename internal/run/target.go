@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -21,6 +22,8 @@ const maxBodyBytes = 64 << 20
 type Target struct {
 	Name string // made from the URL if empty
 	URL  string
+	// AbortOn lists the conditions that stop its load, and the job.
+	AbortOn []string
 }
 
 // A targetColumn is a URL in real time.
@@ -28,7 +31,11 @@ type targetColumn struct {
 	column
 	sender httpload.Config
 	keys   sensor.Keys
+	sent   *aimed
 	extras *interventions
+
+	abortRules []abortRule
+	secrets    result.Secrets
 }
 
 func newTargetColumn(target Target, options Options) (*targetColumn, error) {
@@ -37,31 +44,35 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--target: %w", err)
 	}
-	request, err := wireRequest(s.Request)
+	sent, err := aim(s, url, s.Env(os.LookupEnv))
 	if err != nil {
 		return nil, err
 	}
-	request = url.Aim(request)
-	template, err := http1.Compile(request)
-	if err != nil {
+	if len(sent.endpoints) == 1 {
+		url.Path = sent.endpoints[0].request.Target
+	}
+	c := &targetColumn{sender: senderConfig(s, options, url, nil), sent: sent, keys: sent.sensorKeys(s)}
+	c.sender.Templates = sent.templates
+	if c.abortRules, err = parseAbortRules(target.AbortOn, options); err != nil {
 		return nil, err
 	}
-
-	url.Path = request.Target
-	c := &targetColumn{
-		sender: senderConfig(s, options, url, template),
-		keys: sensor.Keys{
-			Count: s.KeyCount(), Name: s.KeyName, Number: s.KeyNumber,
-			Paths: []string{request.Target}, Method: request.Method, HasKey: template.HasKey(),
-		},
+	c.extras, err = planInterventions(options, sent)
+	if c.secrets = sent.env.Values(); err != nil {
+		return nil, c.hidden(err)
 	}
+	c.keys.HideSecrets = c.secrets.HideInLabel
 	c.run = result.Run{Name: target.Name, Kind: result.HTTP, Target: result.RedactURL(url.String())}
 	c.run.Origin.Sensor = sensorName(options)
-	if c.extras, err = planInterventions(options, url, request, template); err != nil {
-		return nil, err
-	}
 	c.run.Prime, c.run.Events = c.extras.plannedPrime(), c.extras.outline()
 	return c, nil
+}
+
+// hidden keeps secrets out of an error, which may quote an address.
+func (c *targetColumn) hidden(err error) error {
+	if err != nil && c.secrets.Hide(err.Error()) != err.Error() {
+		return errors.New(c.secrets.Hide(err.Error()))
+	}
+	return err
 }
 
 func senderConfig(s *scenario.Scenario, options Options, target http1.Target, template *http1.Template) httpload.Config {
@@ -74,8 +85,12 @@ func senderConfig(s *scenario.Scenario, options Options, target http1.Target, te
 	}
 }
 
-func wireRequest(r scenario.Request) (http1.Request, error) {
-	wire := http1.Request{Method: r.Method, Target: r.Path, Body: r.Body}
+func wireExpect(e scenario.Expect) http1.Expect {
+	return http1.Expect{Statuses: e.Status, BodyContains: e.BodyContains, BodyLacks: e.BodyLacks}
+}
+
+func wireRequest(r scenario.Request, env *scenario.Env) (http1.Request, error) {
+	wire := http1.Request{Method: r.Method, Target: r.Path, Body: r.Body, Expect: wireExpect(r.Expect), Expand: env.Expand}
 	for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
 		wire.Headers = append(wire.Headers, http1.Header{Name: name, Value: r.Headers[name]})
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/stampede/stampede/internal/httpload"
@@ -14,39 +15,55 @@ import (
 const headStart = 20 * time.Millisecond
 
 func (c *targetColumn) check(ctx context.Context, plan traffic.Plan) error {
-	if err := c.extras.check(ctx); err != nil {
+	if err := c.sent.env.Err(); err != nil {
 		return err
+	}
+	if err := c.extras.check(ctx); err != nil {
+		return c.hidden(err)
 	}
 	c.sender.Plan = plan
 	return httpload.Check(ctx, c.sender)
 }
 
 func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher) error {
+	defer c.secrets.HideIn(&c.run)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	err := c.loadUntil(ctx, &brake{rules: c.abortRules, run: c.run.Name, stop: stop}, s, w)
+	if abort, ok := errors.AsType[*AbortError](context.Cause(ctx)); ok && errors.Is(err, context.Canceled) {
+		return abort
+	}
+	return c.hidden(err)
+}
+
+func (c *targetColumn) loadUntil(ctx context.Context, b *brake, s *scenario.Scenario, w watcher) error {
 	defer c.extras.close()
 	c.progress.set(Status{Phase: Connecting})
 	if err := c.extras.open(ctx); err != nil {
 		return err
 	}
+	if c.run.Prime != nil {
+		c.progress.set(Status{Phase: Priming})
+	}
 	var unprimed []probe.Invalidation
 	c.run.Prime, unprimed = c.extras.prime(ctx)
 
 	var start time.Time
-	var stopEvents func()
+	var stopEvents, releaseBrake func()
+	c.sender.Watches = b.watches()
 	return c.send(ctx, s, c.sender, receiver{
 		begin: func() (time.Time, error) {
 			start = time.Now().Add(headStart)
 			w.begin(start)
+			releaseBrake = b.engage(ctx, start, w)
 			stopEvents = c.extras.fire(ctx, start)
 			return start, nil
 		},
-		complete: func(r *probe.Request) {
-			if !c.keys.HasKey {
-				r.Key = 0 // the target cannot tell them apart
-			}
-		},
-		calls: w.calls,
+		complete: func(r *probe.Request) { r.Key = c.sent.ofStream[r.Stream].seenAs(r.Key) },
+		calls:    w.calls,
 		end: func() sighting {
 			ended := time.Since(start)
+			releaseBrake()
 			stopEvents()
 			seen := w.end(ctx, c.keys)
 			seen.config.Preloaded = c.run.Prime != nil && c.run.Prime.Failed < c.run.Prime.Keys

@@ -1,0 +1,121 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// originPoll is how often the origin's figures are held to the rules.
+const originPoll = 50 * time.Millisecond
+
+// An AbortError is what Job.Run returns, beside the result, when a rule stopped the load.
+type AbortError struct{ result.Abort }
+
+func (e *AbortError) Error() string { return e.Reason }
+
+// A brake holds one target's run to the rules, and stops it at the first that trips.
+type brake struct {
+	rules []abortRule
+	run   string
+	stop  context.CancelCauseFunc
+	start time.Time // set by engage, before the first request
+}
+
+func (b *brake) trip(rule abortRule, evidence string) {
+	at := max(time.Since(b.start), 0).Round(time.Millisecond)
+	b.stop(&AbortError{result.Abort{
+		Run: b.run, Condition: rule.text, At: probe.Seconds(at),
+		Reason: fmt.Sprintf("the load on %s was stopped at %s, on %s: %s.", b.run, units.Duration(at), rule.text, evidence),
+	}})
+}
+
+// watches are for the sender, which alone knows of requests that have not ended.
+func (b *brake) watches() []httpload.Watch {
+	var watches []httpload.Watch
+	for _, rule := range b.rules {
+		if rule.watch == nil {
+			continue
+		}
+		watch := *rule.watch
+		watch.See = func(w httpload.Window) {
+			if rule.trippedBy(float64(w.Bad) / float64(max(w.Requests, watch.Least))) {
+				b.trip(rule, describeWindow(w, watch.Patience))
+			}
+		}
+		watches = append(watches, watch)
+	}
+	return watches
+}
+
+func describeWindow(w httpload.Window, patience time.Duration) string {
+	what := units.Count(w.Failed) + " failed"
+	late := fmt.Sprintf("%s had no reply within %s", units.Count(w.Bad-w.Failed), units.Duration(patience))
+	if w.Failed == 0 {
+		what = late
+	} else if w.Bad > w.Failed {
+		what += " and " + late
+	}
+	return fmt.Sprintf("of the last %s, %s", units.Plural(w.Requests, "request"), what)
+}
+
+// engage starts to follow the origin's figures. Release waits until it has stopped.
+func (b *brake) engage(ctx context.Context, start time.Time, w watcher) (release func()) {
+	b.start = start
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	for _, rule := range b.rules {
+		if rule.watch == nil {
+			following.Go(func() { b.follow(ctx, rule, w) })
+		}
+	}
+	return func() {
+		cancel()
+		following.Wait()
+	}
+}
+
+func (b *brake) follow(ctx context.Context, rule abortRule, w watcher) {
+	read, where := originFigure(rule.figure, w)
+	for sleepUntil(ctx, time.Now().Add(originPoll)) {
+		if calls := read(); rule.trippedBy(float64(calls)) {
+			b.trip(rule, fmt.Sprintf("the origin had %s %s", units.Plural(calls, "call"), where))
+		}
+	}
+}
+
+// A nearWatcher records calls in this process, so it knows which are unfinished.
+type nearWatcher interface{ inFlight() int64 }
+
+func (w *recorded) inFlight() int64 { return w.recorder.InFlight(w.first, w.options.Sensor.Match) }
+
+func originFigure(figure string, w watcher) (read func() int64, where string) {
+	total := func() int64 {
+		count, _ := w.calls()
+		return count
+	}
+	switch figure {
+	case callsFigure:
+		return total, "so far"
+	case concurrencyFigure:
+		return w.(nearWatcher).inFlight, "in flight"
+	}
+	type sample struct {
+		at    time.Time
+		total int64
+	}
+	samples := []sample{{time.Now(), 0}}
+	return func() int64 {
+		now := sample{time.Now(), total()}
+		for samples = append(samples, now); now.at.Sub(samples[0].at) > time.Second; {
+			samples = samples[1:]
+		}
+		return now.total - samples[0].total
+	}, "in the last second"
+}
