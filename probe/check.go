@@ -14,6 +14,7 @@ import (
 // ParseCheck, and apply it in a Gate.
 type Check struct {
 	text     string
+	stream   string
 	figure   figure
 	operator operator
 	limit    Value
@@ -48,15 +49,22 @@ var (
 
 // ParseCheck reads a name, a comparison and a limit: "amplification <= 1.5",
 // "p99.9 < 300ms", "error_rate < 1%" or "verdict == protected". docs/gates.md
-// lists the names.
+// lists the names. A stream's name may come first, as in "prices: herd <= 2".
 func ParseCheck(text string) (Check, error) {
 	if len(text) > longestCheck {
 		return Check{}, fmt.Errorf("a check is at most %d characters; write it like 'p99 < 300ms'", longestCheck)
 	}
 	text = strings.Join(strings.Fields(text), " ")
-	c, err := parseCheck(text)
+	stream, rest, named := cutStream(text)
+	if named && stream == "" {
+		return Check{}, fmt.Errorf("%q: a stream's name goes before the colon, as in 'prices: p99 < 300ms'", text)
+	}
+	c, err := parseCheck(rest)
 	if err != nil {
 		return Check{}, fmt.Errorf("%q: %w", text, err)
+	}
+	if named {
+		c.stream, c.text = stream, stream+": "+c.text
 	}
 	return c, nil
 }

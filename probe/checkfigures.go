@@ -51,6 +51,8 @@ type figure struct {
 	ofReplies bool
 	// perRefill marks what stays low if every request counts as a refill.
 	perRefill bool
+	// ofAllCalls marks what is too low if any call is left out.
+	ofAllCalls bool
 	// sample is the fewest requests that can show the figure.
 	sample int64
 }
@@ -61,9 +63,9 @@ var figures = []figure{
 	{name: "verdict", unit: verdictUnit},
 	{name: "amplification", unit: ratioUnit, perRefill: true, read: func(r *Report) *float64 { return r.Origin.Amplification }},
 	{name: "herd", unit: countUnit, perRefill: true, read: readLargestHerd},
-	{name: "calls", unit: countUnit, read: func(r *Report) *float64 { return asNumber(r.Origin.Calls) }},
-	{name: "peak_concurrency", unit: countUnit, read: func(r *Report) *float64 { return asNumber(r.Origin.PeakConcurrency) }},
-	{name: "peak_rate", unit: rateUnit, read: func(r *Report) *float64 { return asNumber(r.Origin.PeakRate) }},
+	{name: "calls", unit: countUnit, ofAllCalls: true, read: func(r *Report) *float64 { return asNumber(r.Origin.Calls) }},
+	{name: "peak_concurrency", unit: countUnit, ofAllCalls: true, read: func(r *Report) *float64 { return asNumber(r.Origin.PeakConcurrency) }},
+	{name: "peak_rate", unit: rateUnit, ofAllCalls: true, read: func(r *Report) *float64 { return asNumber(r.Origin.PeakRate) }},
 	{name: "blocked", unit: countUnit, read: func(r *Report) *float64 { return asNumber(r.Requests.Blocked) }},
 	{name: errorRateName, unit: shareUnit, ofReplies: true, read: func(r *Report) *float64 {
 		return shareOfRequests(r, new(r.Requests.Failed+r.Requests.TimedOut))

@@ -63,18 +63,21 @@ func ParseGate(texts ...string) (Gate, error) {
 	return g, nil
 }
 
-// Judge gives a result for each check, in order, and a further failed one if
-// the run stalled and no check allows that. The doubts are those that only the
-// caller knows of, such as an unfinished run; with any, nothing passes.
+// Judge gives a result for each check, in order, and further failed ones if the
+// run or a stream stalled and no check allows that.
+//
+// The doubts are those that only the caller knows of, such as an unfinished
+// run; with any, nothing passes.
 func (g Gate) Judge(r *Report, doubts ...string) []CheckResult {
 	results := make([]CheckResult, 0, len(g))
 	for _, c := range g {
-		results = append(results, c.judge(r, doubts))
+		if c.stream == "" {
+			results = append(results, c.judgeRun(r, doubts))
+		} else {
+			results = append(results, c.judgeStream(r, doubts))
+		}
 	}
-	if stall, stalled := g.unexcusedStall(r); stalled {
-		results = append(results, stall)
-	}
-	return results
+	return append(results, g.unexcusedStalls(r)...)
 }
 
 // read returns false if the figure was not measured.
@@ -154,27 +157,27 @@ func hiddenWaste(r *Report) string {
 	return ""
 }
 
-// unexcusedStall fails a run whose requests failed or hung, unless a check
-// speaks of that: fast errors would pass any limit on latency or calls.
-func (g Gate) unexcusedStall(r *Report) (CheckResult, bool) {
-	// A stampede outranks a stall in the verdict, so the errors are read too.
-	failing := r.Requests.ErrorRate() > stallErrorRate
-	if len(g) == 0 || !failing && r.Verdict != Stalled {
-		return CheckResult{}, false
-	}
-	for _, c := range g {
-		// Such a check either allows the stall, or has failed on it already.
+func failing(r *Report) bool { return r.Requests.ErrorRate() > stallErrorRate }
+
+// stalled reads the errors too, since a stampede outranks a stall in the verdict.
+func stalled(r *Report) bool { return failing(r) || r.Verdict == Stalled }
+
+// excuses reports whether some check allows the stall, or has failed on it already.
+func (g Gate) excuses(r *Report) bool {
+	return slices.ContainsFunc(g, func(c Check) bool {
 		onVerdict := c.figure.unit == verdictUnit && (r.Verdict == Stalled || c.operator == equal)
-		if onVerdict || failing && c.figure.name == errorRateName && c.isCeiling() {
-			return CheckResult{}, false
-		}
-	}
+		return onVerdict || failing(r) && c.figure.name == errorRateName && c.isCeiling()
+	})
+}
+
+// impliedCheck is the one that a stall fails.
+func impliedCheck(r *Report) CheckResult {
 	text, cure := "verdict != stalled", "requests waited far longer than a call takes, which fails any gate; to allow that, check the verdict."
-	if failing {
+	if failing(r) {
 		text, cure = fmt.Sprintf("%s <= %g%%", errorRateName, 100*stallErrorRate), "so many failed requests fail any gate; to allow them, check error_rate."
 	}
 	implied, _ := ParseCheck(text)
 	result := implied.judge(r, nil)
 	result.Implied, result.Reasons = true, []string{cure}
-	return result, true
+	return result
 }

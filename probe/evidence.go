@@ -102,9 +102,11 @@ func (p *Probe) suspectPrivateCaches() string {
 // to change.
 func (p *Probe) lackingEvidence(r *Report) []string {
 	doubts := append([]string{}, p.doubts...)
-	if doubt := p.lackingRefills(r); doubt != "" {
+	// Each stream answers for its own refills, by its own T and TTL.
+	byStream := p.split != nil && p.anyOnKeys
+	if doubt := p.lackingRefills(r); doubt != "" && !byStream {
 		doubts = append(doubts, doubt)
-	} else if doubt := p.suspectPrivateCaches(); doubt != "" {
+	} else if doubt := p.suspectPrivateCaches(); doubt != "" && !byStream {
 		doubts = append(doubts, doubt)
 	}
 	if !p.config.Real {
@@ -115,7 +117,7 @@ func (p *Probe) lackingEvidence(r *Report) []string {
 			units.Count(dropped), units.Plural(r.Requests.Scheduled, "request")))
 	}
 	limit := Millis(evidenceLag * float64(p.config.T))
-	if r.Origin.Amplification != nil && r.Lag != nil && r.Lag.P99 > limit && (p.totals == nil || p.totals.t > 0) {
+	if !byStream && r.Origin.Amplification != nil && r.Lag != nil && r.Lag.P99 > limit && (p.totals == nil || p.totals.t > 0) {
 		doubts = append(doubts, fmt.Sprintf("requests were sent late (lag p99 %s, above T/4 = %s), which blurs a herd; lower the rate, or give the generator a core of its own.",
 			r.Lag.P99, limit))
 	}
@@ -140,6 +142,8 @@ func (p *Probe) lackingRefills(r *Report) string {
 		return "no call succeeded, so no key was refilled; let the origin recover before the run ends."
 	case !p.config.Real || e.provenCrowds > 0 || e.provenKeys >= evidenceKeys:
 		return ""
+	case *r.Origin.Calls == 0 && p.callsOfRun > 0:
+		return fmt.Sprintf("no call that the %s saw could be tied to its keys; check that its calls go there and name the key, and if they do, %s.", p.config.Sensor, p.runLonger())
 	case *r.Origin.Calls == 0:
 		return fmt.Sprintf("no call reached the %s; check that the target's calls go there, and if they do, %s.", p.config.Sensor, p.runLonger())
 	case !e.ours:

@@ -24,7 +24,7 @@ type herd struct {
 	hitTook time.Duration // to serve it
 	early   bool          // that value was far short of its TTL, and was not invalidated
 
-	t, slack time.Duration // the probe's, unless its calls have a T of their own
+	t, slack time.Duration // those of its pace, unless its calls have a T of their own
 
 	start, lastEnd time.Duration
 	fill           time.Duration // queue.Never until a call succeeds
@@ -104,7 +104,7 @@ func (h *herd) endCalls(by time.Duration) {
 func (p *Probe) openHerd(s *subject, c Call) *herd {
 	h := p.blankHerd()
 	h.first, h.subject, h.pace = c, s, p.paceOfCall(c)
-	h.t, h.slack = p.config.T, p.slack
+	h.t, h.slack = h.pace.t, h.pace.slack
 	if c.T > 0 {
 		h.t, h.slack = c.T, max(leastSlack, c.T/10)+p.config.Lag
 	}
@@ -161,8 +161,8 @@ func (p *Probe) listen(h *herd, k *key) {
 		return
 	}
 	h.key, h.next, k.herds = k, k.herds, h
-	early := p.earlyReaders(k, h.subject.gapEnd, h.pace.slack)
-	h.fromCall.from, h.fromReaders.from = h.start, p.busiestStart(early)
+	early := p.earlyReaders(k, h.subject.gapEnd, h.slack)
+	h.fromCall.from, h.fromReaders.from = h.start, p.busiestStart(early, h.t)
 	for _, ticket := range early {
 		p.arrive(h, ticket)
 	}

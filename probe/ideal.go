@@ -9,8 +9,6 @@ import "time"
 // It starts with every key loaded at time 0, and is emptied for a key when the
 // real cache turns out to be cold.
 type ideal struct {
-	ttl    time.Duration // zero turns it off
-	period time.Duration // from a miss until the value expires
 	// epoch counts the times that every key was invalidated. A key's value is
 	// good if it is from this epoch, until key.idealUntil or else the first TTL.
 	epoch   uint32
@@ -22,22 +20,23 @@ type ideal struct {
 	extraSubjects int64
 }
 
-func (c *ideal) request(k *key, now time.Duration) {
-	if c.ttl > 0 && (k.idealEpoch != c.epoch || now >= max(k.idealUntil, c.firstExpiry(k))) {
-		c.load(k, now)
+// request does nothing for a key whose TTL is not known.
+func (c *ideal) request(k *key, pace *pace, now time.Duration) {
+	if pace.ttl > 0 && (k.idealEpoch != c.epoch || now >= max(k.idealUntil, firstExpiry(k, pace))) {
+		c.load(k, pace, now)
 	}
 }
 
-func (c *ideal) firstExpiry(k *key) time.Duration {
+func firstExpiry(k *key, pace *pace) time.Duration {
 	if k.idealHolds {
 		return 0
 	}
-	return c.ttl
+	return pace.ttl
 }
 
-func (c *ideal) load(k *key, now time.Duration) {
+func (c *ideal) load(k *key, pace *pace, now time.Duration) {
 	c.refills++
-	k.idealUntil, k.idealEpoch, k.idealHolds = now+c.period, c.epoch, true
+	k.idealUntil, k.idealEpoch, k.idealHolds = now+pace.t+pace.ttl, c.epoch, true
 }
 
 func (c *ideal) expireAll() { c.epoch++ }
@@ -45,7 +44,7 @@ func (c *ideal) expireAll() { c.epoch++ }
 func (c *ideal) expire(k *key) { k.idealUntil, k.idealHolds = 0, true }
 
 // refill notes that a herd opened for a subject of the key.
-func (c *ideal) refill(k *key, s *subject, isNew, cold bool, now time.Duration) {
+func (c *ideal) refill(k *key, s *subject, pace *pace, isNew, cold bool, now time.Duration) {
 	switch {
 	case isNew:
 		if k.subjects++; k.subjects == 1 {
@@ -57,7 +56,7 @@ func (c *ideal) refill(k *key, s *subject, isNew, cold bool, now time.Duration) 
 		c.extraSubjects++
 	}
 	if cold && !k.idealHolds {
-		c.load(k, now)
+		c.load(k, pace, now)
 	}
 }
 

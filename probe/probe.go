@@ -1,5 +1,5 @@
-// Package probe judges a run from two streams, its requests and its origin
-// calls. It finds the herds, holds each against λ×T, and gives a verdict.
+// Package probe judges a run from its requests and its origin calls.
+// It finds the herds, holds each against λ×T, and gives a verdict.
 //
 // A probe never asks what produced the streams, so simulated and real runs are
 // judged alike. Its memory follows the keys and the work in flight, not the
@@ -41,17 +41,24 @@ type Config struct {
 	// KeyName names a key, and SubjectName the subject of an Unmatched call.
 	// Without them, each goes by its number.
 	KeyName, SubjectName func(int) string
+
+	// Streams, if set, has an entry for each value of Request.Stream. Each is
+	// judged alone too, and the run judges each key by its stream's T and TTL.
+	Streams []Stream
 }
 
 // A Probe judges one run. It is a Sink, and is not safe for concurrent use.
 type Probe struct {
 	config Config
-	// slack is how far apart two times may be and still belong to one refill:
-	// a cache write takes time, and a real request is sent a little late.
-	slack time.Duration
-	// stallLimit is the longest that a blocked request should wait.
-	stallLimit time.Duration
-	now        time.Duration
+	pace   // of the keys that no stream has
+	// memory is how long a reader is kept after its answer: the longest slack.
+	memory time.Duration
+	now    time.Duration
+
+	split     *split // nil unless Config.Streams is set
+	mixedTTLs bool
+	// Of a stream's probe: others' requests for its keys, and all streams' calls.
+	guests, callsOfRun int64
 
 	requests                     Requests
 	latency, blockedLatency, lag *histogram.Histogram
@@ -96,8 +103,7 @@ func New(config Config) *Probe {
 	}
 	p := &Probe{
 		config:         config,
-		slack:          max(leastSlack, config.T/10) + config.Lag,
-		stallLimit:     max(leastStall, stallFactor*config.SlowT),
+		pace:           newPace(config),
 		latency:        histogram.New(),
 		blockedLatency: histogram.New(),
 		lag:            histogram.New(),
@@ -105,7 +111,11 @@ func New(config Config) *Probe {
 		invalidations:  lastTimes{all: longAgo},
 		removals:       lastTimes{all: longAgo},
 		waves:          newWaves(config.T),
-		ideal:          ideal{ttl: config.TTL, period: config.T + config.TTL},
+	}
+	p.memory = p.slack
+	if len(config.Streams) > 0 {
+		p.split = newSplit(config)
+		p.spanStreams()
 	}
 	if config.Totals != nil {
 		p.totals = &totals{Totals: *config.Totals, waits: newWaits(config.Duration)}
@@ -115,6 +125,9 @@ func New(config Config) *Probe {
 
 // Request implements Sink.
 func (p *Probe) Request(r Request) {
+	if p.split != nil {
+		p.split.request(r)
+	}
 	p.startCalls(r.At)
 	slice := p.advance(r.At)
 	p.count(&r, slice)
@@ -125,13 +138,21 @@ func (p *Probe) Request(r Request) {
 		p.requestInTotals(&r)
 		return
 	}
-	k := p.keys.at(r.Key)
-	p.waves.request(k, p.now)
-	p.ideal.request(k, p.now)
-	if p.config.Real && r.Outcome == OK {
-		p.hits.at(r.Key).add(r, p.slack)
+	p.read(&r, false)
+}
+
+// read counts a request among the readers of its key.
+func (p *Probe) read(r *Request, guest bool) {
+	k, pace := p.keys.at(r.Key), &p.pace
+	if p.split != nil {
+		pace = p.paceOf(r.Key)
 	}
-	ticket := p.addReader(k, &r)
+	p.waves.request(k, p.now)
+	p.ideal.request(k, pace, p.now)
+	if p.config.Real && r.Outcome == OK {
+		p.hits.at(r.Key).add(*r, pace.slack)
+	}
+	ticket := p.addReader(k, r, guest)
 	for h := k.herds; h != nil; h = h.next {
 		p.arrive(h, ticket)
 	}
@@ -179,6 +200,9 @@ func (p *Probe) countBlocked(wait time.Duration, outcome Outcome) {
 
 // Call implements Sink.
 func (p *Probe) Call(c Call) {
+	if p.split != nil {
+		p.split.call(c)
+	}
 	p.startCalls(c.Start)
 	p.starting = append(p.starting, c)
 }
@@ -209,6 +233,9 @@ func (p *Probe) startCall(c Call) {
 
 // Invalidate implements Sink.
 func (p *Probe) Invalidate(i Invalidation) {
+	if p.split != nil {
+		p.split.invalidate(i)
+	}
 	p.startCalls(queue.Never)
 	p.advance(i.At)
 	p.invalidations.add(i)
@@ -282,6 +309,9 @@ func (p *Probe) Finish() Report {
 	}
 	r.Doubts = p.lackingEvidence(&r)
 	r.Verdict, r.Reasons = p.judge(&r)
+	if p.split != nil {
+		p.finishStreams(&r)
+	}
 	return r
 }
 
@@ -295,7 +325,7 @@ func (p *Probe) origin(requests Requests) Origin {
 	}
 	p.tally.sumUp(&o)
 	if ended := requests.Scheduled - requests.Dropped; ended > 0 {
-		o.CallsPerRequest = new(share(calls, ended))
+		o.CallsPerRequest = new(share(calls, ended+p.guests))
 		if requests.Blocked != nil {
 			o.HitRate = new(share(requests.OK-p.blockedOK, ended))
 		}

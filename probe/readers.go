@@ -16,6 +16,7 @@ type reader struct {
 	outcome Outcome
 
 	blocked, called bool
+	guest           bool // it is another stream's
 }
 
 // previous returns the link to an earlier reader of the key, given the link to
@@ -35,9 +36,9 @@ func (r *reader) setPrevious(own, previous uint64) {
 	}
 }
 
-func (p *Probe) addReader(k *key, r *Request) (ticket uint64) {
+func (p *Probe) addReader(k *key, r *Request, guest bool) (ticket uint64) {
 	added, ticket := p.readers.Extend()
-	added.at, added.end, added.outcome = r.At, r.End, r.Outcome
+	added.at, added.end, added.outcome, added.guest = r.At, r.End, r.Outcome, guest
 	added.setPrevious(ticket+1, k.latest)
 	if p.config.SeesBlocking {
 		added.blocked, added.called = r.Blocked, r.Called
@@ -48,7 +49,7 @@ func (p *Probe) addReader(k *key, r *Request) (ticket uint64) {
 
 func (p *Probe) dropReaders() {
 	for p.readers.Len() > 0 {
-		if r := p.readers.Front(); r.holds > 0 || r.end >= p.now-p.slack {
+		if r := p.readers.Front(); r.holds > 0 || r.end >= p.now-p.memory {
 			return
 		}
 		p.readers.Drop()
@@ -59,7 +60,7 @@ func (p *Probe) dropReaders() {
 // may have caused the call that starts now, oldest first. They are those from
 // the oldest unanswered one on; or, as a background refresh leaves nobody
 // waiting, those of the latest instant. The result lasts until the next use.
-func (p *Probe) earlyReaders(k *key, after time.Duration) []uint64 {
+func (p *Probe) earlyReaders(k *key, after, slack time.Duration) []uint64 {
 	found, keep := p.early[:0], 0
 	for link := k.latest; link > 0 && p.readers.Holds(link-1); {
 		ticket := link - 1
@@ -69,7 +70,7 @@ func (p *Probe) earlyReaders(k *key, after time.Duration) []uint64 {
 		}
 		link = r.previous(link)
 		switch {
-		case r.end >= p.now-p.slack:
+		case r.end >= p.now-slack:
 			found = append(found, ticket)
 			if r.end > p.now || r.at == p.readers.At(found[0]).at {
 				keep = len(found)
@@ -93,11 +94,11 @@ func (p *Probe) earlyReaders(k *key, after time.Duration) []uint64 {
 
 // busiestStart returns the time from which the most of the readers fall within
 // T, or now if there are none.
-func (p *Probe) busiestStart(tickets []uint64) time.Duration {
+func (p *Probe) busiestStart(tickets []uint64, t time.Duration) time.Duration {
 	start, most, past := p.now, 0, 0
 	for i, ticket := range tickets {
 		from := p.readers.At(ticket).at
-		for past < len(tickets) && p.readers.At(tickets[past]).at < from+p.config.T {
+		for past < len(tickets) && p.readers.At(tickets[past]).at < from+t {
 			past++
 		}
 		if past-i > most {
@@ -119,7 +120,7 @@ func (p *Probe) settle(h *herd, before time.Duration) {
 			continue
 		}
 		wait := r.end - r.at
-		if !r.blocked {
+		if !r.blocked && !r.guest {
 			r.blocked = true
 			p.countBlocked(wait, r.outcome)
 		}
@@ -128,7 +129,7 @@ func (p *Probe) settle(h *herd, before time.Duration) {
 		if r.called {
 			h.callers++
 		}
-		if wait > p.stallLimit {
+		if wait > h.pace.stallLimit {
 			h.stalled++
 		}
 		if 2*wait > h.gapEnd()-h.start {
@@ -152,5 +153,5 @@ func (p *Probe) wasBlocked(h *herd, r *reader) bool {
 	}
 	// It may have given up before the fill, or a sensor may have noted the
 	// fill just after the answer reached us.
-	return r.end-r.at > 2*p.slack && (r.outcome != OK || r.end+p.slack >= h.fill)
+	return r.end-r.at > 2*h.slack && (r.outcome != OK || r.end+h.slack >= h.fill)
 }

@@ -17,6 +17,9 @@ func opening(h Herd) string {
 	if !plainKey.MatchString(name) {
 		name = strconv.Quote(name)
 	}
+	if h.Stream != "" {
+		name += " of " + h.Stream
+	}
 	switch {
 	case h.LongestWait != nil && *h.LongestWait > 2*h.Span+h.T:
 		state = "was at last refilled" // its readers had missed long before

@@ -22,6 +22,9 @@ type Report struct {
 	// Doubts lists the evidence that a pass would need and the run lacks,
 	// whatever the verdict.
 	Doubts []string `json:"doubts"`
+
+	// Streams has one for each of Config.Streams.
+	Streams []StreamReport `json:"streams,omitempty"`
 }
 
 // Requests counts what became of the schedule. Scheduled is always OK + Failed
@@ -88,10 +91,12 @@ type Refills struct {
 
 // A Herd is all the origin calls spent on one refill of one key.
 type Herd struct {
-	Key   string  `json:"key"`
-	Start Seconds `json:"start_s"`
-	Cold  bool    `json:"cold"`
-	Size  int64   `json:"size"`
+	Key string `json:"key"`
+	// Stream is set, among a run's herds, if one stream of several has the key.
+	Stream string  `json:"stream,omitempty"`
+	Start  Seconds `json:"start_s"`
+	Cold   bool    `json:"cold"`
+	Size   int64   `json:"size"`
 	// Totals means that it is a rise in a count. Its gap, span and overlap are
 	// then unknown, and T is how long readers were seen to wait, or 0.
 	Totals bool `json:"totals,omitempty"`

@@ -67,7 +67,7 @@ func (p *Probe) requestInTotals(r *Request) {
 		k.latest, t.firstKey = 1, r.Key
 		t.keys++
 	}
-	p.ideal.request(k, p.now)
+	p.ideal.request(k, p.paceOf(r.Key), p.now)
 	t.waits.add(r)
 }
 

@@ -94,7 +94,7 @@ func (p *Probe) stalls(r *Report) []string {
 	}
 	if h := p.tally.worstStall; h.Size > 0 {
 		reasons = append(reasons, fmt.Sprintf("%s and %s waited over %s, the longest for %s, where a call takes %s.",
-			opening(h), units.Plural(p.tally.stalledReaders, "reader"), Millis(p.stallLimit), h.LongestWait, h.T))
+			opening(h), units.Plural(p.tally.stalledReaders, "reader"), p.tally.stalledOver, h.LongestWait, h.T))
 	} else if waits := r.BlockedLatency; waits != nil && waits.P50 > Millis(p.stallLimit) {
 		reasons = append(reasons, fmt.Sprintf("the median blocked request waited %s, where a call takes %s.",
 			waits.P50, Millis(p.config.T)))
@@ -138,10 +138,14 @@ func (p *Probe) leaksOverall(r *Report) []string {
 			cause = "it refreshes keys that nobody reads"
 		}
 		return []string{fmt.Sprintf("%s led to %s, so the cache saves the origin little: it stores nothing, or %s.",
-			units.Plural(r.Requests.Scheduled-r.Requests.Dropped, "request"), units.Plural(*o.Calls, "call"), cause)}
+			units.Plural(r.Requests.Scheduled-r.Requests.Dropped+p.guests, "request"), units.Plural(*o.Calls, "call"), cause)}
 	case o.IdealRefills != nil && (p.anyOnKeys || o.Totals) && *o.Calls-p.tally.unmatched.Calls > leakIdealFactor**o.IdealRefills:
-		return []string{fmt.Sprintf("the origin got %s where one shared cache with a TTL of %s needs %s: values are kept apart on each instance, dropped early, never stored, or refreshed unread.",
-			units.Plural(*o.Calls, "call"), Millis(p.config.TTL), units.Count(*o.IdealRefills))}
+		ttl := "a TTL of " + Millis(p.config.TTL).String()
+		if p.mixedTTLs {
+			ttl = "each stream's TTL"
+		}
+		return []string{fmt.Sprintf("the origin got %s where one shared cache with %s needs %s: values are kept apart on each instance, dropped early, never stored, or refreshed unread.",
+			units.Plural(*o.Calls, "call"), ttl, units.Count(*o.IdealRefills))}
 	}
 	return nil
 }

@@ -7,7 +7,11 @@ func (s *Scenario) checkChecks(root section) {
 		return
 	}
 	for i, text := range s.Checks {
-		if _, err := probe.ParseCheck(text); err != nil {
+		gate, err := probe.ParseGate(text)
+		if err == nil {
+			err = gate.CheckStreams(s.StreamNames())
+		}
+		if err != nil {
 			root.in(item("checks", i)).fail("", ": %w", err)
 		}
 	}

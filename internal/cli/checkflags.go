@@ -17,7 +17,7 @@ type checkFlags struct{ checks []string }
 func (f *checkFlags) define(flags *pflag.FlagSet) {
 	group(flags, "Gate", func(g *pflag.FlagSet) {
 		g.StringArrayVar(&f.checks, "check", nil, "every column must meet `'EXPR'`, such as 'p99.9 < 300ms' or 'verdict == protected'; repeat it. "+
-			"Other names: amplification, herd, calls, peak_concurrency, peak_rate, blocked, error_rate, max")
+			"Other names: amplification, herd, calls, peak_concurrency, peak_rate, blocked, error_rate, max. For one stream: 'prices: herd <= 2'")
 	})
 }
 
@@ -35,6 +35,9 @@ func (f *checkFlags) gate(s *scenario.Scenario) (probe.Gate, error) {
 	gate, err := probe.ParseGate(slices.Concat(s.Checks, f.checks)...)
 	if err != nil {
 		return nil, err
+	}
+	if err := gate.CheckStreams(s.StreamNames()); err != nil {
+		return nil, fmt.Errorf("--check %w", err)
 	}
 	s.Checks = s.Checks[:0]
 	for _, check := range gate {

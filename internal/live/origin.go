@@ -19,10 +19,10 @@ const OriginName = "stand-in origin"
 // An Origin stands in for the origin behind a user's cache. It answers any
 // method and path, after the time that the scenario's origin model gives.
 type Origin struct {
-	scenario     *scenario.Scenario // read only
-	cacheControl string
-	model        atomic.Pointer[model]
-	answers      atomic.Int64
+	scenario *scenario.Scenario // read only
+	routes   []route
+	model    atomic.Pointer[model]
+	answers  atomic.Int64
 }
 
 // A model is the origin of one run. Its clock counts from when it was made,
@@ -34,16 +34,16 @@ type model struct {
 
 // NewOrigin returns an origin that is ready for calls. Its events wait for Start.
 func NewOrigin(s *scenario.Scenario) *Origin {
-	o := &Origin{scenario: s}
-	o.cacheControl = fmt.Sprintf("public, max-age=%d", o.MaxAge()/time.Second)
+	o := &Origin{scenario: s, routes: newRoutes(s)}
 	o.renew()
 	return o
 }
 
-// MaxAge is the scenario's TTL as HTTP can say it: in whole seconds, and at least 1.
-func (o *Origin) MaxAge() time.Duration {
-	return max(time.Second, o.scenario.Cache.TTL.Truncate(time.Second))
-}
+// MaxAge is what a call gets unless it is for a stream with a TTL of its own.
+func (o *Origin) MaxAge() time.Duration { return maxAge(o.scenario.Cache.TTL) }
+
+// maxAge is a TTL as HTTP can say it: in whole seconds, and at least 1.
+func maxAge(ttl time.Duration) time.Duration { return max(time.Second, ttl.Truncate(time.Second)) }
 
 func (o *Origin) renew() *model {
 	m := &model{stack.NewOrigin(o.scenario.Origin, o.scenario.Seed), time.Now()}
@@ -80,6 +80,7 @@ func (o *Origin) Stop() { o.renew() }
 // ServeHTTP never answers 304, so that every call costs what a refill costs.
 // A call whose caller leaves ends there, as it does in the simulator.
 func (o *Origin) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+	ttl := o.ttlOf(req)
 	// The server notices a caller leaving only once the body has been read.
 	_, _ = io.Copy(io.Discard, req.Body)
 	m := o.model.Load()
@@ -95,7 +96,7 @@ func (o *Origin) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	version := o.answers.Add(1)
 	header := w.Header()
 	header.Set("Content-Type", "application/json")
-	header.Set("Cache-Control", o.cacheControl)
+	header.Set("Cache-Control", fmt.Sprintf("public, max-age=%d", maxAge(ttl)/time.Second))
 	header.Set("ETag", fmt.Sprintf(`"%x-%d"`, m.epoch.UnixMilli(), version))
 	fmt.Fprintf(w, `{"origin":"stampede","version":%d}`+"\n", version)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -55,8 +56,10 @@ func NewService(ctx context.Context, options Options) (*Service, error) {
 // withRoomForPaths adds keys after the scenario's own, for the other paths.
 func withRoomForPaths(options Options) Options {
 	s, own := options.Scenario.Clone(), options.Scenario.KeyCount()
-	last, _ := strconv.Atoi(s.KeyName(own - 1))
-	s.Traffic = append(s.Traffic, scenario.Stream{Keys: &scenario.Keys{First: last + 1, Count: otherPaths}})
+	// An endpoint of its own is numbered last, and no event names a key this high.
+	s.Traffic = append(s.Traffic, scenario.Stream{
+		Request: &scenario.Request{Method: "SPARE"}, Keys: &scenario.Keys{First: math.MaxInt32 - otherPaths, Count: otherPaths},
+	})
 	s.Duration = forever
 	options.Scenario = s
 	if options.Strategy.Use == "cron-refresh" {

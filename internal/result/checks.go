@@ -3,6 +3,8 @@ package result
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/probe"
@@ -15,14 +17,24 @@ type Check = probe.CheckResult
 func (r *Result) Apply(gate probe.Gate) {
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		run.Checks = gate.Judge(&run.Report, r.doubts(run)...)
+		run.Checks = gate.Judge(&run.Report, r.doubts(run, "")...)
+		for j, check := range gate {
+			if check.Stream() != "" {
+				run.Checks[j] = probe.Gate{check}.Judge(&run.Report, r.doubts(run, check.Stream())...)[0]
+			}
+		}
 	}
 }
 
-// doubts lists what keeps a column from passing, which its report cannot know.
-func (r *Result) doubts(run *Run) []string {
+// doubts lists what keeps a column, or one stream of it, from passing, which its
+// report cannot know.
+func (r *Result) doubts(run *Run, stream string) []string {
 	if r.Partial {
 		return []string{"the result is partial, which passes no check; repeat the run, and let it finish."}
+	}
+	if run.Replies != nil && 100*run.Replies.Redirects > run.Requests.OK {
+		return []string{fmt.Sprintf("%s of the replies were redirects, perhaps to a login page; say which status is right with request.expect.status.",
+			units.Count(run.Replies.Redirects))}
 	}
 	if run.Origin.Calls != nil {
 		return nil
@@ -32,11 +44,26 @@ func (r *Result) doubts(run *Run) []string {
 		return []string{"an event failed, so the run did not test what was planned; mend it, and repeat the run."}
 	}
 	forced := slices.ContainsFunc(run.Events, func(e FiredEvent) bool { return e.Outcome == EventDone })
-	if ttl := r.Scenario.GivenTTL(); r.Scenario.Duration <= ttl && !forced {
+	if ttl := r.longestTTL(stream); r.Scenario.Duration <= ttl && !forced {
 		return []string{fmt.Sprintf("the run was no longer than the TTL of %s; run for over %s, or add an expire event, to see an expiry.",
 			units.Duration(ttl), units.Duration(2*ttl))}
 	}
 	return nil
+}
+
+// longestTTL is that of the named stream, or of any if the name is empty.
+func (r *Result) longestTTL(stream string) time.Duration {
+	names := r.Scenario.StreamNames()
+	if names == nil {
+		return r.Scenario.GivenTTL()
+	}
+	var longest time.Duration
+	for i, name := range names {
+		if stream == "" || strings.EqualFold(strings.Join(strings.Fields(name), " "), stream) {
+			longest = max(longest, r.Scenario.GivenTTLOf(i))
+		}
+	}
+	return longest
 }
 
 // Outcome is that of all the checks on all the columns.

@@ -20,9 +20,19 @@ type Result struct {
 	Scenario *scenario.Scenario `json:"scenario"`
 	Plan     Plan               `json:"plan"`
 	Partial  bool               `json:"partial"`
-	Runs     []Run              `json:"runs"`
+	// Aborted is set if a condition stopped the load, which makes it partial too.
+	Aborted *Abort `json:"aborted"`
+	Runs    []Run  `json:"runs"`
 	// Outlooks has one for each target, in a dry run only.
 	Outlooks []Outlook `json:"outlooks,omitempty"`
+}
+
+// An Abort is why a run's load was stopped early.
+type Abort struct {
+	Run       string        `json:"run"`
+	Condition string        `json:"condition"`
+	At        probe.Seconds `json:"at_s"`
+	Reason    string        `json:"reason"`
 }
 
 // A Plan is what the schedule holds.
@@ -90,4 +100,6 @@ type Replies struct {
 	// Shortages counts what the generator itself ran out of, by cause.
 	Shortages   map[string]int64 `json:"shortages"`
 	Connections int64            `json:"connections"`
+	// Redirects counts those that were taken as ok, since no status was expected.
+	Redirects int64 `json:"redirects"`
 }

@@ -41,14 +41,15 @@ func (st *Stack) planEvents() error {
 		if effects[given.Do] == nil {
 			return fmt.Errorf("events.%d: a simulated stack cannot %q", i, given.Do)
 		}
-		e := event{given, probe.AllKeys}
+		keys := []int{probe.AllKeys}
 		if given.ScheduledKey() != "" {
-			var known bool
-			if e.key, known = st.scenario.KeyNumber(given.Key); !known {
+			if keys = st.scenario.KeysNamed(given.Key); len(keys) == 0 {
 				return fmt.Errorf("events.%d: the scenario has no key %q", i, given.Key)
 			}
 		}
-		st.events = append(st.events, e)
+		for _, key := range keys {
+			st.events = append(st.events, event{given, key})
+		}
 	}
 	slices.SortStableFunc(st.events, func(a, b event) int { return cmp.Compare(a.At, b.At) })
 	return nil
@@ -59,8 +60,11 @@ func (st *Stack) planEvents() error {
 // which lasts for the scenario's duration. Run it once, on a task of its own,
 // even if there are no events.
 func (st *Stack) RunEvents(t Task) error {
-	if job, ok := st.instances[0].strategy.(strategy.Scheduled); ok {
-		(&env{stack: st, task: t}).Go(func(e strategy.Env) { job.RunSchedule(e, len(st.warm), st.scenario.Duration) })
+	for ttl, built := range st.instances[0].strategies {
+		if job, ok := built.(strategy.Scheduled); ok {
+			count, keyAt := st.ttls.keys(ttl)
+			(&env{stack: st, task: t}).Go(func(e strategy.Env) { job.RunSchedule(e, count, keyAt, st.scenario.Duration) })
+		}
 	}
 	for _, e := range st.events {
 		if err := sleepUntil(t, e.At); err != nil {

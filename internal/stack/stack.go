@@ -33,6 +33,7 @@ type Stack struct {
 	origin    *Origin
 	recorder  Recorder
 	instances []instance
+	ttls      ttls
 	events    []event
 	nodes     int // only RunEvents touches it
 
@@ -47,8 +48,8 @@ type Stack struct {
 }
 
 type instance struct {
-	strategy strategy.Strategy
-	workers  *semaphore
+	strategies []strategy.Strategy // one for each TTL
+	workers    *semaphore
 }
 
 // New builds the stack of a valid scenario, and loads the empty store as
@@ -60,6 +61,7 @@ func New(s *scenario.Scenario, column scenario.Strategy, cache storage.Store, re
 		store:          cache,
 		origin:         NewOrigin(s.Origin, s.Seed),
 		recorder:       recorder,
+		ttls:           newTTLs(s),
 		instances:      make([]instance, max(1, s.App.Instances)),
 		nodes:          max(1, s.Cache.Nodes),
 		instanceRandom: newRandom(s.Seed, forInstances),
@@ -68,7 +70,7 @@ func New(s *scenario.Scenario, column scenario.Strategy, cache storage.Store, re
 		meter:          meter{unread: make([]atomic.Int64, keyCount)},
 	}
 	for i := range st.instances {
-		built, err := strategy.New(column.Use, column.Settings, s.Cache.TTL)
+		built, err := strategy.NewEach(column.Use, column.Settings, st.ttls.distinct)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +95,7 @@ func (st *Stack) preload() error {
 	// Low numbers are the hot keys. They go in last, so that a cache too small
 	// for all keeps them.
 	for key := len(st.warm) - 1; key >= 0; key-- {
-		fresh, keep := st.instances[0].strategy.Lifetime(st.strategyRandom.Float64())
+		fresh, keep := st.instances[0].strategies[st.ttls.of(key)].Lifetime(st.strategyRandom.Float64())
 		var loaded time.Duration
 		if start == "staggered" {
 			loaded = -time.Duration(ages.Float64() * float64(fresh))
@@ -142,7 +144,7 @@ func (st *Stack) Serve(t Task, key int, a *Attempt) (strategy.Entry, error) {
 	if err := in.workers.acquire(t); err != nil {
 		return strategy.Entry{}, err
 	}
-	entry, err := in.strategy.Read(&a.env, key)
+	entry, err := in.strategies[st.ttls.of(key)].Read(&a.env, key)
 	in.workers.release()
 	if a.env.crashed {
 		// A dead worker sends no reply, whatever its strategy fell back on.

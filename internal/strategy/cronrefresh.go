@@ -22,11 +22,12 @@ func newCronRefresh(s *settings) Strategy {
 
 // RunSchedule spreads each round over the period. All keys at once would be a
 // wave, and one after another would fall behind.
-func (c *cronRefresh) RunSchedule(env Env, keyCount int, until time.Duration) {
+func (c *cronRefresh) RunSchedule(env Env, keyCount int, keyAt func(rank int) int, until time.Duration) {
 	keys := min(c.top, keyCount)
 	for round := time.Duration(0); keys > 0; round += c.every {
-		for key := range keys {
-			due := round + time.Duration(float64(c.every)*float64(key+1)/float64(keys))
+		for rank := range keys {
+			key := keyAt(rank)
+			due := round + time.Duration(float64(c.every)*float64(rank+1)/float64(keys))
 			if due >= until || env.Sleep(due-env.Now()) != nil {
 				return
 			}

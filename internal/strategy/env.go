@@ -24,9 +24,9 @@ type Strategy interface {
 // A Scheduled strategy also has a job that no request starts. The job runs
 // once for the whole stack, however many instances there are.
 type Scheduled interface {
-	// RunSchedule looks after the keys below keyCount, hottest first, and starts
-	// no call from the given time on.
-	RunSchedule(env Env, keyCount int, until time.Duration)
+	// RunSchedule looks after the keyCount keys that keyAt gives, hottest first,
+	// and starts no call from the given time on.
+	RunSchedule(env Env, keyCount int, keyAt func(rank int) int, until time.Duration)
 }
 
 // An Entry is a value from the origin. Times count from the start of the run.

@@ -4,13 +4,15 @@ package strategy
 // herd, but the instance refills one key at a time. Hits take no lock.
 type globalLock struct {
 	expiry
-	mutexes mutexes
+	mutexes *mutexes
 }
 
 // everyKey names the one mutex.
 const everyKey = 0
 
-func newGlobalLock(s *settings) Strategy { return &globalLock{expiry: newExpiry(s, noJitter)} }
+func newGlobalLock(s *settings) Strategy {
+	return &globalLock{expiry: newExpiry(s, noJitter), mutexes: &mutexes{}}
+}
 
 func (l *globalLock) Read(env Env, key int) (Entry, error) {
 	cached, found, err := env.Get(key)

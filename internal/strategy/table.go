@@ -76,6 +76,23 @@ func New(use string, typed map[string]string, ttl time.Duration) (Strategy, erro
 	return nil, fmt.Errorf("unknown strategy %q; %s", use, suggest.Hint(use, Names()))
 }
 
+// NewEach is New for an instance whose keys have several TTLs. It gives a
+// strategy for each, since the defaults of some settings follow the TTL.
+func NewEach(use string, typed map[string]string, ttls []time.Duration) ([]Strategy, error) {
+	each := make([]Strategy, len(ttls))
+	for i, ttl := range ttls {
+		var err error
+		if each[i], err = New(use, typed, ttl); err != nil {
+			return nil, err
+		}
+		// All else that a strategy remembers is about one key.
+		if lock, ok := each[i].(*globalLock); ok {
+			lock.mutexes = each[0].(*globalLock).mutexes
+		}
+	}
+	return each, nil
+}
+
 // Check returns the error that New would.
 func Check(use string, typed map[string]string, ttl time.Duration) error {
 	_, err := New(use, typed, ttl)
