@@ -159,6 +159,8 @@ func (s sighting) ofEndpoint(key int) sighting {
 	if s.config.Sensor == standInSensor {
 		own.config.T = s.config.T // it is known, not measured
 	}
+	maybeOwn := slices.DeleteFunc(slices.Clone(s.kinds), func(k *kind) bool { return len(k.suspects) > 0 && !slices.Contains(k.suspects, e) })
+	own.doubts = append(own.doubts, leftOutStampedes(maybeOwn, own.kinds, s.endpoints[e].Has)...)
 	own.kinds = own.kinds[:min(len(own.kinds), maxKinds)]
 	return own
 }

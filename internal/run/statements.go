@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/probe"
 )
 
@@ -78,6 +80,30 @@ func addStatements(run *result.Run, kinds []*kind) {
 		undilute(run, counted)
 	}
 	explainUncached(run, kinds)
+	for _, doubt := range leftOutStampedes(kinds, kinds, func(int) bool { return true }) {
+		addDoubt(run, doubt)
+	}
+}
+
+// leftOutStampedes keeps a wrong --origin-match from passing. It gives a doubt for
+// each statement that is left out, stampedes on one of our keys, and costs the
+// origin more than all that count.
+func leftOutStampedes(all, chosen []*kind, ours func(key int) bool) (doubts []string) {
+	var counted time.Duration
+	for _, k := range chosen {
+		if k.counted {
+			counted += k.total
+		}
+	}
+	namesOurs := func(subject sensor.Asked) bool {
+		return slices.ContainsFunc(subject.Ties, func(tie sensor.Tie) bool { return tie.Match == probe.Matched && ours(tie.Key) })
+	}
+	for _, k := range all {
+		if !k.counted && k.total > counted && k.behaviour() == result.Stampedes && slices.ContainsFunc(k.subjects, namesOurs) {
+			doubts = append(doubts, k.quoted()+" stampedes on our keys, and --origin-match leaves it out; count it too.")
+		}
+	}
+	return doubts
 }
 
 func (k *kind) refills() int64 {

@@ -88,6 +88,7 @@ func TestOneStatementIsNotHiddenByTheOthers(t *testing.T) {
 		{"one never expires", "", []pageQuery{slow(1), {"SELECT hourly", 150 * ms, time.Hour, 1}}, probe.Inconclusive, result.Holds, `"SELECT hourly" is slow enough`},
 		{"uncached queries count", "", []pageQuery{uncached, slow(1)}, probe.Leaking, result.Holds, "2,004 calls"},
 		{"until they are left out", "slow", []pageQuery{uncached, slow(1)}, probe.Protected, result.Holds, "4 refills took 4 calls"},
+		{"the stampede is left out", "good", []pageQuery{{"SELECT good", 200 * ms, 3 * s, 1}, slow(99)}, probe.Inconclusive, result.Stampedes, "--origin-match leaves it out"},
 		{"a pattern that matches nothing", "absent", []pageQuery{slow(1)}, probe.Inconclusive, result.Holds, "chose none of the 4 calls"},
 	} {
 		run := judgePage(t, c.match, c.queries...)

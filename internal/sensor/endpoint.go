@@ -10,13 +10,10 @@ type Keys struct {
 	Count     int // the keys are numbered from 0
 	Name      func(key int) string
 	Endpoints []Endpoint
+	// HasKey says that requests differ by key: one holds {key}, or there are several endpoints.
+	HasKey bool
 	// HideSecrets, if set, takes the run's own secrets out of a label.
 	HideSecrets func(label string) string
-
-	Number func(name string) (key int, scheduled bool) //OLD
-	Paths  []string                                    //OLD
-	Method string                                      //OLD
-	HasKey bool                                        //OLD
 }
 
 // An Endpoint is one form of request, and the keys that were put in it.

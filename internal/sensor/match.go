@@ -31,9 +31,6 @@ type Asked struct {
 // one scheduled key among its values. Calls for one key that differ only in a
 // request id or the like share a subject.
 func (r Reading) Match(start time.Time, keys Keys) (calls []probe.Call, subjects []Asked) {
-	if keys.Endpoints == nil && len(keys.Paths) > 0 { //OLD
-		keys.Endpoints = []Endpoint{{Count: keys.Count, Number: keys.Number, Path: keys.Paths[0], Method: keys.Method, HasKey: keys.HasKey}} //OLD
-	} //OLD
 	m := newMatcher(keys)
 	found := m.findAll(r.Subjects)
 	alike, kinds := r.interchangeable(found), kindsOf(r.Subjects, found, keys)
