@@ -25,7 +25,8 @@ type Env struct {
 	scenario *Scenario
 	lookup   func(name string) (string, bool)
 	values   map[string]string
-	fault    error
+	fault    error    // of the first reference that failed
+	failed   []string // all such references
 }
 
 // Env reads variables through lookup, such as [os.LookupEnv].
@@ -62,14 +63,22 @@ func (e *Env) Expand(text string, escape func(value string) string) string {
 }
 
 // Err reports the first reference that could not be expanded, with its file and
-// line. It never quotes a value.
-func (e *Env) Err() error { return e.fault }
+// line, and names any others. It never quotes a value.
+func (e *Env) Err() error {
+	if len(e.failed) > 1 {
+		return fmt.Errorf("%w (also lacking: %s)", e.fault, strings.Join(e.failed[1:], ", "))
+	}
+	return e.fault
+}
 
 // Values maps the names that have been expanded to their values.
 func (e *Env) Values() map[string]string { return maps.Clone(e.values) }
 
 // fail blames the field that the text came from, or else any that holds the reference.
 func (e *Env) fail(reference, text, format string, args ...any) {
+	if !slices.Contains(e.failed, reference) {
+		e.failed = append(e.failed, reference)
+	}
 	if e.fault != nil {
 		return
 	}
