@@ -69,7 +69,13 @@ func (d decoder) decode(node *yaml.Node, into reflect.Value, path string) error 
 func (d decoder) decodeStruct(node *yaml.Node, into reflect.Value, path string) error {
 	var entries []entry
 	short, isShort := into.Interface().(shorthand)
+	var form string
+	if forms, ok := short.(manyForms); ok {
+		form = forms.shortFor(node)
+	}
 	switch {
+	case form != "":
+		entries = []entry{{form, d.place(node), node}}
 	case isShort && isNull(node):
 		return d.place(node).errorf("%s has no value; give it one, or leave it out", path)
 	case isShort && node.Kind == yaml.ScalarNode:
@@ -166,6 +172,9 @@ func (d decoder) decodeList(node *yaml.Node, into reflect.Value, path string) er
 	}
 	items := node.Content
 	if node.Kind != yaml.SequenceNode {
+		if strings.HasSuffix(path, ".values") && strings.Contains(node.Value, ",") {
+			return d.place(node).errorf("%s is a list, and needs its brackets, as in [a, b]", path)
+		}
 		items = []*yaml.Node{node}
 	}
 	if err := checkLength(path, len(items)); err != nil {
@@ -175,6 +184,10 @@ func (d decoder) decodeList(node *yaml.Node, into reflect.Value, path string) er
 	into.Grow(len(items))
 	into.SetLen(len(items))
 	for i, inner := range items {
+		// To YAML the word null is no value, but it may well be a key.
+		if word := resolve(inner); isNull(word) && word.Value != "" && strings.HasSuffix(path, ".values") {
+			inner = scalar(word.Value, inner.Line)
+		}
 		if isNull(resolve(inner)) {
 			return d.place(inner).errorf("%s is empty; fill it in, or remove it", item(path, i))
 		}
@@ -252,20 +265,25 @@ func (d decoder) entries(node *yaml.Node, path string) ([]entry, error) {
 
 func unknownField(v reflect.Value, path, typed string, at place) error {
 	// A field of a section, such as ttl, is easily written outside it.
-	var homes []string
+	var homes, inLists []string
 	for _, f := range fieldsOf(v) {
 		inner, prefix := f.value.Type(), f.name
 		if inner.Kind() == reflect.Slice {
 			inner, prefix = inner.Elem(), item(f.name, 0)
 		}
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
 		if name := strings.ToLower(typed); inner.Kind() == reflect.Struct && name != "" {
-			if _, ok := fieldNamed(reflect.Zero(inner), name); ok {
+			if _, ok := fieldNamed(reflect.Zero(inner), name); ok && prefix == f.name {
 				homes = append(homes, child(path, child(prefix, name)))
+			} else if ok {
+				inLists = append(inLists, child(path, child(prefix, name)))
 			}
 		}
 	}
 	hint := suggest.Hint(typed, fieldNames(v))
-	if len(homes) > 0 {
+	if homes = append(homes, inLists...); len(homes) > 0 {
 		hint = "it belongs at " + strings.Join(homes, " or ")
 	}
 	return at.errorf("unknown field %.64q%s; %s", typed, in(path), hint)

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -45,13 +46,20 @@ func (s *Scenario) checkEvents(root section) {
 		c.onlyApplying(event, event.Do, event.applies())
 		c.require(event, "do", "at")
 		if _, known := s.KeyNumber(event.Key); event.ScheduledKey() != "" && !known {
-			c.fail("key", " is %.64q, which no stream requests; the keys run from %s to %s", event.Key, s.KeyName(0), s.KeyName(s.KeyCount()-1))
+			c.fail("key", " is %.64q, which no stream requests; %s", event.Key, s.describeNames())
 		}
 		event.checkAction(c)
 		if nodes := s.nodesBefore(i); event.Node < 0 || event.Node >= nodes {
 			c.fail("node", " is %d, but the cache then has %s, counted from 0", event.Node, units.Plural(int64(nodes), "node"))
 		}
 	}
+}
+
+func (s *Scenario) describeNames() string {
+	if slices.ContainsFunc(s.Traffic, func(stream Stream) bool { return s.keysOf(&stream).Real() }) {
+		return fmt.Sprintf("give a key as it is listed, such as %.64q", s.KeyName(0))
+	}
+	return "the keys run from " + s.KeyName(0) + " to " + s.KeyName(s.KeyCount()-1)
 }
 
 // Action names the field that says how the event is done to a target: request,

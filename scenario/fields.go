@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // The reader, Set and the JSON writer all walk the structs by their yaml tags,
@@ -15,6 +17,12 @@ type shorthand interface {
 	// short names the field that takes the value, and says whether an override
 	// in that form leaves the other fields as they were.
 	short() (field string, keepsRest bool)
+}
+
+// A manyForms is a shorthand whose field depends on the value.
+type manyForms interface {
+	// shortFor names that field, or is empty for the one that short names.
+	shortFor(*yaml.Node) string
 }
 
 // A variant is a struct in which only some fields apply at a time.
@@ -56,6 +64,9 @@ type field struct {
 }
 
 func fieldsOf(v reflect.Value) []field {
+	if v.Kind() != reflect.Struct {
+		return nil
+	}
 	var fields []field
 	for i := range v.NumField() {
 		tag := v.Type().Field(i).Tag

@@ -13,31 +13,6 @@ var picks = []string{string(traffic.Uniform), string(traffic.Zipf), string(traff
 
 func (s *Scenario) keysOf(stream *Stream) *Keys { return cmp.Or(stream.Keys, &s.Keys) }
 
-// Real reports whether the keys come from a list or a file.
-func (k Keys) Real() bool { return len(k.Values) > 0 || k.File != "" }
-
-// names gives the real keys in use. There are none until a file has been read.
-func (k *Keys) names() []string {
-	names := k.Values
-	if k.hasRead() {
-		names = k.read.names
-	}
-	if 0 < k.Count && k.Count < len(names) {
-		return names[:k.Count]
-	}
-	return names
-}
-
-// A keyFile is the keys that were read from a file. Copies of a scenario share it.
-type keyFile struct {
-	path, column string
-	names        []string
-}
-
-func (k *Keys) hasRead() bool {
-	return k.read != nil && k.read.path == k.File && k.read.column == k.Column
-}
-
 func (k *Keys) source() keySource {
 	if names := k.names(); len(names) > 0 {
 		return keySource{count: len(names), names: &names[0]}
@@ -65,17 +40,20 @@ func (s *Scenario) trafficKeys(stream int) traffic.Keys {
 func (Keys) short() (string, bool) { return "count", true }
 
 func (k Keys) applies() []string {
+	fields := []string{"values", "file", "column", "count", "pick", "first"}
 	if k.Pick == string(traffic.Zipf) {
-		return []string{"count", "pick", "skew", "first", "values", "file", "column"}
+		fields = append(fields, "skew")
 	}
-	return []string{"count", "pick", "first", "values", "file", "column"}
+	return fields
 }
 
 func (k *Keys) settle(e edit) {
+	k.settleReal(e)
 	if k.Count == 0 && !k.Real() && !e.typed("count") {
 		k.Count = 1
 	}
-	if e.changed["skew"] && !e.typed("pick") {
+	// Real keys come hottest first.
+	if (e.changed["skew"] || k.Real() && (e.changed["values"] || e.changed["file"])) && !e.typed("pick") {
 		k.Pick = string(traffic.Zipf)
 	}
 	k.Pick = cmp.Or(k.Pick, string(traffic.Uniform))
@@ -88,7 +66,10 @@ func (k *Keys) settle(e edit) {
 }
 
 func (k Keys) check(c section) {
-	c.count("count", k.source().count, 1, maxKeys)
+	k.checkReal(c)
+	if k.Count != 0 || !k.Real() || c.typed("count") {
+		c.count("count", k.Count, 1, maxKeys)
+	}
 	c.count("first", k.First, 0, maxFirstKey)
 	c.choice("pick", cmp.Or(k.Pick, picks[0]), picks)
 	c.number("skew", k.Skew, maxSkew, "")

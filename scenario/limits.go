@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/units"
@@ -23,6 +24,7 @@ const (
 	maxClumps   = 1_000_000 // under way at once in a stream, each of which is held in memory
 
 	maxKeys     = 10_000_000
+	maxValues   = 10_000 // listed in the scenario, and so in every result
 	maxFirstKey = 2_000_000_000
 	maxSkew     = 10
 
@@ -37,6 +39,9 @@ const (
 var maxItems = map[string]int{"traffic": 100, "strategies": 100, "events": 1_000}
 
 func checkLength(path string, items int) error {
+	if strings.HasSuffix(path, ".values") && items > maxValues {
+		return fmt.Errorf("%s has %s keys, above the limit of %s for a list; put them in a file", path, units.Count(int64(items)), units.Count(maxValues))
+	}
 	if limit, limited := maxItems[path]; limited && items > limit {
 		return fmt.Errorf("%s has %s items, above the limit of %s", path, units.Count(int64(items)), units.Count(int64(limit)))
 	}

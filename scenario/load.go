@@ -31,7 +31,7 @@ func Load(nameOrPath string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.anchorFiles(filepath.Dir(nameOrPath)); err != nil {
+	if err := s.anchorFiles(filepath.Dir(nameOrPath), nil); err != nil {
 		return nil, err
 	}
 	return s, nil

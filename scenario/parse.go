@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -43,10 +44,28 @@ func parse(source, defaultName string, data []byte) (*Scenario, error) {
 }
 
 // anchorFiles makes the paths of the files that s names absolute, so that a
-// saved scenario finds them from any folder.
-func (s *Scenario) anchorFiles(folder string) (err error) {
-	if file := s.Request.BodyFile; file != "" && !filepath.IsAbs(file) {
-		s.Request.BodyFile, err = filepath.Abs(filepath.Join(folder, file))
+// saved scenario finds them from any folder. It leaves those that are in kept.
+func (s *Scenario) anchorFiles(folder string, kept []*string) (err error) {
+	for _, file := range s.files() {
+		isKept := slices.ContainsFunc(kept, func(other *string) bool { return *other == *file })
+		if *file != "" && !filepath.IsAbs(*file) && !isKept {
+			if *file, err = filepath.Abs(filepath.Join(folder, *file)); err != nil {
+				return err
+			}
+		}
 	}
-	return err
+	return nil
+}
+
+func (s *Scenario) files() []*string {
+	files := []*string{&s.Request.BodyFile, &s.Keys.File}
+	for _, stream := range s.Traffic {
+		if stream.Request != nil {
+			files = append(files, &stream.Request.BodyFile)
+		}
+		if stream.Keys != nil {
+			files = append(files, &stream.Keys.File)
+		}
+	}
+	return files
 }

@@ -47,7 +47,7 @@ func wantError(t *testing.T, err error, want string) {
 func wantSame(t *testing.T, got, want *Scenario) {
 	t.Helper()
 	a, b := *got, *want
-	a.given, b.given = nil, nil
+	a.given, b.given, a.kept, b.kept = nil, nil, nil, nil
 	if !reflect.DeepEqual(a, b) {
 		t.Errorf("\ngot  %+v\nwant %+v", a, b)
 	}
@@ -155,7 +155,7 @@ func TestParseErrors(t *testing.T) {
 		{"name: a\ncache:\n  tll: 5s", `3: unknown field "tll" in cache; did you mean "ttl"?`},
 		{"{\n\"cache\": {\n\"tll\": 1}}", `3: unknown field "tll" in cache; did you mean "ttl"?`},
 		{"app: {zebra: 1}", `1: unknown field "zebra" in app; choose from instances, workers`},
-		{"cache:\nttl: 5s", `2: unknown field "ttl"; it belongs at cache.ttl`},
+		{"cache:\nttl: 5s", `2: unknown field "ttl"; it belongs at cache.ttl or traffic.0.ttl`},
 		{"seed: 1\nSeed: 2", `2: field "Seed" is given twice; keep one`},
 		{"cache: {ttl: 5}", `1: cache.ttl: "5" needs a unit, such as 5s or 5ms`},
 		{"origin: {latency: 5}", `1: origin.latency: "5" needs a unit, such as 5s or 5ms`},

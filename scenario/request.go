@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"go.yaml.in/yaml/v4"
 )
 
 // token is what HTTP allows as a method or a header's name.
@@ -84,7 +86,33 @@ func (r *Request) settle(e edit) {
 	}
 }
 
-func (s *Scenario) checkRequest(root section) { s.Request.check(root.in("request"), "--target") }
+func (s *Scenario) checkRequest(root section) {
+	s.Request.check(root.in("request"), "--target")
+	for i, stream := range s.Traffic {
+		c, sent := root.in("request"), s.RequestOf(i)
+		if stream.Request != nil {
+			c = root.in(item("traffic", i)).in("request")
+			own := *stream.Request
+			own.Method = sent.Method
+			own.check(c, "--target")
+		}
+		switch expect := sent.Expect; {
+		case sent.Method == http.MethodHead && expect.BodyContains+expect.BodyLacks != "":
+			c.fail("expect", " looks at the body, which a reply to HEAD does not have; use GET, or expect only a status")
+		case expect.BodyLacks != "" && strings.Contains(expect.BodyContains, expect.BodyLacks):
+			c.fail("expect", " can never be met, since its body_contains holds its body_lacks; change one")
+		}
+	}
+}
+
+func (Expect) short() (string, bool) { return "status", true }
+
+func (Expect) shortFor(node *yaml.Node) string {
+	if node.Kind == yaml.SequenceNode {
+		return "status"
+	}
+	return ""
+}
 
 // check never quotes a path, a header's value or a body, since any of them may
 // hold a secret.
@@ -96,6 +124,11 @@ func (r Request) check(c section, homeOfHost string) {
 		c.fail("path", " must start with /, as in /items/{key}; the host goes in %s", homeOfHost)
 	}
 	c.oneLine("path", r.Path)
+	for _, status := range r.Expect.Status {
+		if status < 200 || status > 599 {
+			c.in("expect").fail("status", " has %d; a reply's status runs from 200 to 599, and several go in brackets, as in [200, 404]", status)
+		}
+	}
 	if r.Body != "" && r.BodyFile != "" {
 		c.fail("body_file", " cannot go with a body; keep one")
 	}

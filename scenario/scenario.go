@@ -102,8 +102,8 @@ type Keys struct {
 	Column string `yaml:"column"`
 	// Count takes that many real keys from the top. Zero takes all, and Validate
 	// then sets it to their number.
-	Count int     `yaml:"count"`
-	Pick  string  `yaml:"pick" case:"lower"` // uniform, zipf or cycle
+	Count int     `yaml:"count,omitempty"`
+	Pick  string  `yaml:"pick" case:"lower"` // uniform, zipf or cycle; if empty, zipf for real keys
 	Skew  float64 `yaml:"skew"`
 	// First is the name of the first key, so that two streams can keep apart.
 	First int `yaml:"first"`

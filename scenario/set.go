@@ -22,10 +22,8 @@ func (s *Scenario) Set(path, value string) error {
 	if err := o.apply(reflect.ValueOf(edited).Elem(), "", strings.Split(strings.TrimSpace(path), ".")); err != nil {
 		return err
 	}
-	if edited.Request.BodyFile != s.Request.BodyFile {
-		if err := edited.anchorFiles("."); err != nil {
-			return err
-		}
+	if err := edited.anchorFiles(".", s.files()); err != nil {
+		return err
 	}
 	*s = *edited
 	return nil

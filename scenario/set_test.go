@@ -51,7 +51,7 @@ func TestSetErrors(t *testing.T) {
 	const file = "cache: {ttl: 1s}\ntraffic: [{keys: 2, until: 5s}]\nstrategies:\n- use: naive\n  jitter: soon"
 	for overrides, want := range map[string]string{
 		"cache.tll=3s":                          `unknown field "tll" in cache; did you mean "ttl"?`,
-		"ttl=3s":                                `unknown field "ttl"; it belongs at cache.ttl`,
+		"ttl=3s":                                `unknown field "ttl"; it belongs at cache.ttl or traffic.0.ttl`,
 		"cache.ttl=3":                           `cache.ttl: "3" needs a unit, such as 3s or 3ms`,
 		"cache.ttl.x=3":                         `cache.ttl is a single value, with no field "x" in it`,
 		"cache.ttl=0":                           `cache.ttl is 0s; it must be above 0`,

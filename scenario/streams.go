@@ -148,6 +148,9 @@ func (s *Scenario) checkSchedule(root section) {
 	if !shared && s.given.overridden("keys") {
 		root.fail("keys", " has no effect, since every stream has its own; set traffic.0.keys instead")
 	}
+	if s.given.overridden(ttlPath) && !slices.ContainsFunc(s.Traffic, func(stream Stream) bool { return stream.TTL == 0 }) {
+		root.fail(ttlPath, " has no effect, since every stream has its own; set traffic.0.ttl instead")
+	}
 	if keys := s.KeyCount(); keys > maxKeys {
 		root.fail("traffic", " has %s keys in all, above the limit of %s", figure(float64(keys)), figure(maxKeys))
 	}

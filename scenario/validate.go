@@ -13,11 +13,11 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
-// Validate reports the first value that is out of range or at odds with
-// another. Call it after all overrides. The error gives the value's path, and
-// its file and line if it came from one.
+// Validate reads any key files, and reports the first value that is out of range
+// or at odds with another. Call it after all overrides. The error gives the
+// value's path, and its file and line if it came from one.
 func (s *Scenario) Validate() error {
-	return s.run(s.checkName, s.checkTimes, s.checkStreams, s.checkSchedule,
+	return s.run(s.checkEnv, s.checkName, s.checkTimes, s.readKeys, s.checkStreams, s.checkSchedule,
 		s.checkStack, s.checkEvents, s.checkStrategies, s.checkRequest, s.checkSharedTTLs, s.checkChecks)
 }
 

@@ -20,7 +20,7 @@ type shortcut struct{ name, shorthand, path, usage string }
 
 var scenarioShortcuts = []shortcut{
 	{"duration", "z", "duration", "run for `TIME`, such as 30s"},
-	{"keys", "", "keys.count", "spread the requests over `N` keys"},
+	{"keys", "", "keys", "spread the requests over `N` keys, or those in a file"},
 	{"ttl", "", "cache.ttl", "the cache keeps a value for `TIME`"},
 	{"timeout", "", "client.timeout", "a request is given up after `TIME`"},
 	{"seed", "", "seed", "draw the arrivals from seed `N`"},
@@ -164,7 +164,11 @@ func (f *scenarioFlags) applyShortcuts(s *scenario.Scenario) error {
 			if !f.flags.Changed(shortcut.name) {
 				continue
 			}
-			if err := s.Set(shortcut.path, f.flags.Lookup(shortcut.name).Value.String()); err != nil {
+			value := f.flags.Lookup(shortcut.name).Value.String()
+			if _, err := units.ParseCount(value); shortcut.name == "keys" && err != nil && exists(value) {
+				shortcut.path = "keys.file" // even with no extension
+			}
+			if err := s.Set(shortcut.path, value); err != nil {
 				return fmt.Errorf("--%s: %s", shortcut.name, strings.TrimPrefix(err.Error(), shortcut.path+": "))
 			}
 		}
