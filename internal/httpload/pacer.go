@@ -271,7 +271,11 @@ func (p *pacer) stop() Summary {
 	for ticket := p.arrived - uint64(p.ledger.entries.Len()); ticket < p.arrived; ticket++ {
 		if e := p.ledger.entries.At(ticket); e.stage != ended {
 			p.release(e)
-			p.ledger.end(e, now, probe.Dropped)
+			if p.ledger.overdue(&e.record, now) {
+				p.ledger.fail(e, now, failure{outcome: probe.TimedOut, cause: "overdue when stopped"})
+			} else {
+				p.ledger.end(e, now, probe.Dropped)
+			}
 		}
 	}
 	for s := range p.pool.open {

@@ -27,7 +27,8 @@ type Watch struct {
 	// Least is how many requests the window reaches back for, at a low rate.
 	Least int64
 	// See gets each new window. It runs under the pacer's lock, so it must be quick.
-	See func(Window)
+	// It returns true if it has stopped the run.
+	See func(Window) (stopped bool)
 }
 
 // A Window is the latest requests whose fate is known.
@@ -50,11 +51,16 @@ type watcher struct {
 	end     uint64
 	recent  queue.FIFO[cohort] // only those with requests
 	window  Window
+	tripped bool
+}
+
+func (w *watcher) covers(r *probe.Request) bool {
+	return w.Stream == AllStreams || w.Stream == int(r.Stream)
 }
 
 // cohortOf is nil for a request that is not watched, or has been judged.
 func (w *watcher) cohortOf(r *probe.Request) *cohort {
-	if w.Stream != AllStreams && w.Stream != int(r.Stream) {
+	if !w.covers(r) {
 		return nil
 	}
 	ticket := uint64(r.At / cohortSpan)
@@ -103,7 +109,7 @@ func (w *watcher) judge(now, arrivedUntil time.Duration) {
 		for old := w.recent.Front(); old.from <= c.from-recentSpan && w.window.Requests-old.requests >= w.Least; old = w.recent.Front() {
 			w.window.add(w.recent.Pop(), -1)
 		}
-		w.See(w.window)
+		w.tripped = w.tripped || w.See(w.window)
 	}
 }
 
@@ -111,6 +117,17 @@ func (w *Window) add(c cohort, sign int64) {
 	w.Requests += sign * c.requests
 	w.Bad += sign * (c.requests - c.good)
 	w.Failed += sign * c.failed
+}
+
+// overdue reports whether an unended request is among the errors that stopped the
+// run. Dropping it would put the target's hang down to the generator.
+func (l *ledger) overdue(r *probe.Request, now time.Duration) bool {
+	for i := range l.watchers {
+		if w := &l.watchers[i]; w.tripped && w.Failures && w.covers(r) && now-r.At > w.Patience {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *pacer) judgeWatches(now time.Duration) {

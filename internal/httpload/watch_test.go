@@ -12,10 +12,11 @@ import (
 // and returns when that was, or 0. Answer gives a reply, or false to hang.
 func watched(cfg Config, stream int, share float64, answer func(now time.Duration, stream int32) (http1.Reply, bool)) (tripped time.Duration) {
 	var r *rig
-	cfg.Watches = []Watch{{Stream: stream, Patience: time.Second, Failures: true, Least: 10, See: func(w Window) {
+	cfg.Watches = []Watch{{Stream: stream, Patience: time.Second, Failures: true, Least: 10, See: func(w Window) bool {
 		if tripped == 0 && float64(w.Bad) > share*float64(max(w.Requests, 10)) {
 			tripped = r.now
 		}
+		return tripped != 0
 	}}}
 	r = newRig(cfg)
 	for more := true; more && tripped == 0; {

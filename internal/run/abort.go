@@ -44,10 +44,12 @@ func (b *brake) watches() []httpload.Watch {
 			continue
 		}
 		watch := *rule.watch
-		watch.See = func(w httpload.Window) {
-			if rule.trippedBy(float64(w.Bad) / float64(max(w.Requests, watch.Least))) {
+		watch.See = func(w httpload.Window) bool {
+			tripped := rule.trippedBy(float64(w.Bad) / float64(max(w.Requests, watch.Least)))
+			if tripped {
 				b.trip(rule, describeWindow(w, watch.Patience))
 			}
+			return tripped
 		}
 		watches = append(watches, watch)
 	}
