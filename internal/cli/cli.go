@@ -92,13 +92,15 @@ func dispatch(ctx context.Context, args []string) error {
 	c := commands[found]
 	flags := newFlagSet(c.name)
 	act := c.define(flags)
-	if err := parseFlags(flags, args); errors.Is(err, pflag.ErrHelp) {
+	err := parseFlags(flags, args)
+	if err == nil {
+		err = act(ctx, flags.Args())
+	}
+	if errors.Is(err, pflag.ErrHelp) {
 		c.printHelp(flags)
 		return nil
-	} else if err != nil {
-		return err
 	}
-	return act(ctx, flags.Args())
+	return err
 }
 
 func unknownCommand(typed string) error {

@@ -92,6 +92,9 @@ func parseCurl(args []string, ours *pflag.FlagSet) (*curl, error) {
 }
 
 func explain(err error) error {
+	if errors.Is(err, pflag.ErrHelp) {
+		return err
+	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		name := "-" + unknown.GetSpecifiedName()
 		if unknown.GetSpecifiedShortnames() == "" {

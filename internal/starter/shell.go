@@ -28,7 +28,7 @@ var errNotText = errors.New("the command is not UTF-8 text; save it as that, and
 // Split cuts a pasted command into words as bash would, and runs nothing. A
 // variable becomes ${env:NAME}, and what follows a pipe or a redirection goes.
 func Split(command string) ([]string, error) {
-	command = strings.TrimPrefix(strings.TrimSpace(strings.ReplaceAll(command, "\r\n", "\n")), "$ ")
+	command = strings.TrimPrefix(strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(command)), "$ ")
 	if windowsCommand.MatchString(command) {
 		return nil, errors.New("the command is written for cmd or PowerShell; choose Copy as cURL (bash) in Chrome, or (POSIX) in Firefox")
 	}

@@ -93,9 +93,10 @@ var (
 	// idSegment is a number, perhaps with a prefix as in SKU-12, an object id or a UUID.
 	idSegment = regexp.MustCompile(`^(?i:([a-z]{1,8}[-_])?\d{1,20}|[\da-f]{24}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})$`)
 	idInQuery = regexp.MustCompile(`(?:^|&)(?:id|sku|\w+_id|\w+Id)=([\w.~-]+)(?:&|$)`)
+	idInJSON  = regexp.MustCompile(`"(?:id|sku|\w+_id|\w+Id)"\s*:\s*"?([\w.~-]*\d[\w.~-]*)["\s,}]`)
 )
 
-// takePath puts {key} in place of the last id in the path, or else the first in the query.
+// takePath puts {key} in place of the last id in the path, or else the first in the query or a JSON body.
 func (s *Starter) takePath(typed string) {
 	path, query, hasQuery := strings.Cut(typed, "?")
 	segments := strings.Split(s.variables.inPath(path), "/")
@@ -109,12 +110,19 @@ func (s *Starter) takePath(typed string) {
 			s.request.Key, segments[i] = segment, keyHole
 		}
 	}
-	if at := idInQuery.FindStringSubmatchIndex(query); at != nil && s.request.Key == "" {
-		s.request.Key, query = query[at[2]:at[3]], query[:at[2]]+keyHole+query[at[3]:]
-	}
+	query, s.request.Body = s.takeID(idInQuery, query), s.takeID(idInJSON, s.request.Body)
 	if s.request.Path = strings.Join(segments, "/"); hasQuery {
 		s.request.Path += "?" + query
 	}
+}
+
+func (s *Starter) takeID(id *regexp.Regexp, text string) string {
+	at := id.FindStringSubmatchIndex(text)
+	if at == nil || s.request.Key != "" {
+		return text
+	}
+	s.request.Key = text[at[2]:at[3]]
+	return text[:at[2]] + keyHole + text[at[3]:]
 }
 
 var (

@@ -62,6 +62,7 @@ func TestRequest(t *testing.T) {
 		{"-sSI h/v1/shops/3/items/007?page=2", "007", scenario.Request{Method: "HEAD", Path: "/v1/shops/3/items/{key}?page=2"}},
 		{"-G h/s?a=1 -d sku=A-1 --data-urlencode 'q=x y'", "A-1", scenario.Request{Method: "GET", Path: "/s?a=1&sku={key}&q=x+y"}},
 		{"h -d a=1 --data-raw @b", "", scenario.Request{Method: "POST", Path: "/", Body: "a=1&@b", Headers: headers{"Content-Type": form}}},
+		{`h -d '{"id": "p7"}'`, "p7", scenario.Request{Method: "POST", Path: "/", Body: `{"id": "{key}"}`, Headers: headers{"Content-Type": form}}},
 		{`-XPUT h --json $'{"a":\n"it\'s: #\u2028"}'`, "", scenario.Request{
 			Method: "PUT", Path: "/", Body: "{\"a\":\n\"it's: #\u2028\"}", Headers: headers{"Content-Type": "application/json", "Accept": "application/json"},
 		}},
