@@ -2,6 +2,8 @@ package probetest
 
 import (
 	"fmt"
+	"slices"
+	"sort"
 
 	"github.com/stampede/stampede/histogram"
 	"github.com/stampede/stampede/internal/queue"
@@ -40,11 +42,36 @@ func (r *run) judge() *result.Result {
 		judge.Doubt(fmt.Sprintf("load was called for %s that the scenario lacks, such as %.80q, whose herds cannot be judged; pass load only keys that get is given.",
 			units.Plural(int64(len(strays)), "key"), strays[0]))
 	}
+	if i := slices.IndexFunc(r.invalidations, r.hadNoEffect); i >= 0 {
+		judge.Doubt(fmt.Sprintf("the event at %s had no effect: the next read of its key called no load; check that Expire or Delete acts on what get stores.",
+			probe.Seconds(r.invalidations[i].At)))
+	}
 	return &result.Result{
 		Scenario: result.Redact(s),
 		Plan:     result.Plan{Requests: r.plan.Requests, Duration: probe.Seconds(s.Duration), PeakRate: r.plan.PeakRate, Keys: r.plan.Keys},
 		Runs:     []result.Run{{Name: columnName, Strategy: columnName, Kind: result.Live, Report: judge.Finish()}},
 	}
+}
+
+// hadNoEffect catches a hook that misses the cache, which would otherwise pass
+// on ordinary expiries. It allows T either way, for a value that was on its way
+// in and for a refresh in the background.
+func (r *run) hadNoEffect(i probe.Invalidation) bool {
+	after := r.requests[sort.Search(len(r.requests), func(n int) bool { return r.requests[n].At >= i.At }):]
+	next := slices.IndexFunc(after, func(read probe.Request) bool {
+		return read.Outcome == probe.OK && (i.Key == probe.AllKeys || read.Key == i.Key)
+	})
+	if next < 0 {
+		return false
+	}
+	read, t, calls := after[next], r.scenario.Origin.Latency.Typical(), r.origin.calls
+	begun := sort.Search(len(calls), func(n int) bool { return calls[n].Start > read.End+t })
+	for _, call := range slices.Backward(calls[:begun]) {
+		if call.Match == probe.Matched && call.Key == read.Key && call.End >= i.At-t {
+			return false
+		}
+	}
+	return true
 }
 
 // replay gives the sink the three records, merged in order of their start.

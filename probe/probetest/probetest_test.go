@@ -128,6 +128,13 @@ func TestEvents(t *testing.T) {
 				t.Errorf("herds %+v, want one on key 1 with cold=%v", o.Herds, cold)
 			}
 			play(t, protected(), "events=[{at: 1s, do: "+do+"}]").want("", true, "events.0: "+do+" needs a way into your cache")
+
+			cache = &mapCache{ttl: ttl}
+			event := "events=[{at: 1s, do: " + do + "}]"
+			play(t, probetest.Cache{Get: cache.coalesced, Expire: cache.expire, Delete: cache.delete}, event).want(probe.Protected, false)
+			missing := protected()
+			missing.Expire, missing.Delete = cache.expire, cache.delete
+			play(t, missing, event).want(probe.Inconclusive, true, "the event at 1s had no effect")
 		})
 	}
 	virtually(t, "origin", func(t *testing.T) {
