@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/probe"
@@ -25,6 +26,7 @@ type kind struct {
 	tied     bool // some call has a key
 	total    time.Duration
 	t, slowT time.Duration
+	slight   bool // it is far quicker than the main statement
 	// suspects are the endpoints that may have made its Unmatched calls.
 	suspects []int
 	report   probe.Report // set by judgeKinds
@@ -69,6 +71,9 @@ func sight(s *scenario.Scenario, options SensorOptions, sensorName string, readi
 func (s *sighting) setTimes(counted []*kind) {
 	main := mainKind(counted)
 	s.config.T, s.config.SlowT = main.t, main.slowT
+	for _, k := range s.kinds {
+		k.slight = result.IsSlight(probe.Millis(k.t), probe.Millis(main.t))
+	}
 	own := map[sensor.Kind]time.Duration{}
 	for _, k := range counted {
 		if k.t > 2*main.t || 2*k.t < main.t {

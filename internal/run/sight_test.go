@@ -2,7 +2,10 @@ package run
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -130,6 +133,22 @@ func TestQuickUncachedQueriesAreNoStampede(t *testing.T) {
 	}
 }
 
+func TestPollingALockIsNoStampede(t *testing.T) {
+	requests, reading, start := playPage(t, []pageQuery{{"SELECT slow", time.Second, 3 * time.Second, 1}})
+	reading.Subjects = append(reading.Subjects, sensor.Subject{Label: "INSERT lock", Verb: "INSERT lock"})
+	at := start.Sub(reading.Epoch) + 8900*time.Millisecond // in the last refill
+	reading.Calls = append(reading.Calls, slices.Repeat([]sensor.Call{{Start: at, End: at + 400*time.Microsecond, Subject: 1}}, 11)...)
+	seen := sight(parse(t, "duration: 10s"), SensorOptions{}, "test tap", reading, start, pageKeys)
+	seen.config.Real = true
+	var run result.Run
+	if err := judgeRun(&run, requests, seen, false); err != nil {
+		t.Fatal(err)
+	}
+	if run.Verdict != probe.Leaking || !strings.Contains(run.Reasons[0], "poll a lock") || run.Statements[0].Behaviour != result.Leaks {
+		t.Errorf("%s: %q, %+v", run.Verdict, run.Reasons, run.Statements)
+	}
+}
+
 func TestOriginKeyFollowsARewriteInNginx(t *testing.T) {
 	t.Parallel()
 	origin := testserver.FreeAddr(t)
@@ -175,5 +194,29 @@ traffic:
 	}
 	if len(keys) != 50 || run.Verdict != probe.Stampede || *run.Origin.Calls != int64(nginx.UpstreamCalls()) {
 		t.Errorf("%d keys, %s, %d calls", len(keys), run.Verdict, *run.Origin.Calls)
+	}
+}
+
+func TestALogWithoutBodiesGivesOnlyTotals(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "access.log")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w, err := openWatcher(t.Context(), Options{Scenario: parse(t, "duration: 1s"), Sensor: SensorOptions{Log: path, LogFormat: `$msec $request_time "$request" $status`}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.close()
+	w.begin(time.Now().Add(-100 * time.Millisecond))
+	line := fmt.Sprintf("%.3f 0.050 \"POST /graphql HTTP/1.1\" 200\n", float64(time.Now().UnixMilli())/1000)
+	if err := os.WriteFile(path, []byte(strings.Repeat(line, 50)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	seen := w.end(t.Context(), sensor.Keys{Count: 50, Name: strconv.Itoa, Endpoints: []sensor.Endpoint{{
+		Count: 50, HasKey: true, Path: "/graphql", Body: `{"query":"{key}"}`, Number: func(string) (int, bool) { return 0, false },
+	}}})
+	if totals := seen.config.Totals; totals == nil || totals.Steps[0].Calls != 50 || !strings.Contains(strings.Join(seen.doubts, " "), "an access log does not show") {
+		t.Errorf("got %+v, %q", totals, seen.doubts)
 	}
 }

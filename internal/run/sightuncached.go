@@ -11,38 +11,50 @@ import (
 )
 
 // explainUncached gives the true reason for a run that fails only by quick
-// statements that are never cached. Readers whom a lock lets go together make
-// those at once, which looks like a herd and is none. The run never comes to pass.
+// statements that are never cached, or by a lock's. Waiting readers make those
+// together, which looks like a herd and is none. The run never comes to pass.
 func explainUncached(run *result.Run, kinds []*kind) {
 	counted := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return !k.counted })
-	uncached := slices.DeleteFunc(slices.Clone(counted), func(k *kind) bool { return k.behaviour() != result.EveryRequest })
-	if len(uncached) == 0 {
+	culprits := slices.DeleteFunc(slices.Clone(counted), func(k *kind) bool { return k.behaviour() != result.EveryRequest })
+	habit := "on every request, with no cache"
+	if len(culprits) == 0 {
+		culprits = slices.DeleteFunc(slices.Clone(counted), func(k *kind) bool {
+			return k.behaviour() != result.Leaks || k.report.Verdict != probe.Stampede
+		})
+		habit = "many times at once with no crowd arriving, as when readers poll a lock"
+	}
+	if len(culprits) == 0 {
 		return
 	}
-	which := uncached[0].quoted() + " runs"
-	if len(uncached) > 1 {
-		which = fmt.Sprintf("%s and %s run", uncached[0].quoted(), units.Plural(int64(len(uncached)-1), "other statement"))
+	cause := culprits[0].quoted() + " runs " + habit
+	if len(culprits) > 1 {
+		cause = fmt.Sprintf("%s and %s run %s", culprits[0].quoted(), units.Plural(int64(len(culprits)-1), "other statement"), habit)
 	}
-	for i, doubt := range run.Doubts {
-		if strings.Contains(doubt, "none that could be tied to our requests") {
-			run.Doubts[i] = which + " on every request, and no call was seen to refill a cache; run for over twice the TTL, and choose the cached statement with --origin-match."
-		}
-	}
+	reword(run.Doubts, "none that could be tied to our requests",
+		cause+", and no call was seen to refill a value; run for over twice the TTL, and choose the cached statement with --origin-match.")
 
-	main := mainKind(counted)
 	failsOtherwise := slices.ContainsFunc(counted, func(k *kind) bool {
-		slight := result.IsSlight(probe.Millis(k.t), probe.Millis(main.t))
 		fails := k.report.Verdict != probe.Protected && k.report.Verdict != probe.Inconclusive
-		return k.behaviour() == result.Stampedes || fails && !slight || k.report.Verdict == probe.Stalled
+		return k.behaviour() == result.Stampedes || fails && !k.slight || k.report.Verdict == probe.Stalled
 	})
 	if failsOtherwise || len(run.Waves) > 0 || run.Verdict != probe.Stampede && run.Verdict != probe.Leaking {
 		return
 	}
-	alone := "holds"
+	main, alone := mainKind(counted), "holds"
 	if main.behaviour() != result.Holds {
 		alone = "did no harm"
 	}
 	run.Verdict, run.Reasons = probe.Leaking, []string{fmt.Sprintf(
-		"%s led to %s, because %s on every request, with no cache. The costliest statement, %s, %s; if only that should be cached, choose it with --origin-match.",
-		units.Plural(run.Requests.Sent, "request"), units.Plural(*run.Origin.Calls, "call"), which, main.quoted(), alone)}
+		"%s led to %s, because %s. The costliest statement, %s, %s; if only that should be cached, choose it with --origin-match.",
+		units.Plural(run.Requests.Sent, "request"), units.Plural(*run.Origin.Calls, "call"), cause, main.quoted(), alone)}
+	reword(run.Doubts, "which the other statements dilute", "the figures mix cached statements with others, so they say little of any one.")
+}
+
+// reword replaces a doubt whose advice does not fit.
+func reword(doubts []string, holding, with string) {
+	for i, doubt := range doubts {
+		if strings.Contains(doubt, holding) {
+			doubts[i] = with
+		}
+	}
 }

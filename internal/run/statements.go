@@ -115,10 +115,16 @@ func (k *kind) refills() int64 {
 
 func (k *kind) amplification() float64 { return float64(len(k.calls)) / float64(max(1, k.refills())) }
 
+func (k *kind) drewCrowd() bool {
+	return slices.ContainsFunc(k.report.Herds, func(h probe.Herd) bool { return h.LambdaG >= leastCrowd })
+}
+
 func (k *kind) behaviour() result.Behaviour {
 	switch r := &k.report; {
 	case r.Requests.Sent > 1 && float64(len(k.calls)) >= everyRequestShare*float64(r.Requests.Sent):
 		return result.EveryRequest
+	case r.Verdict == probe.Stampede && k.slight && len(r.Waves) == 0 && !k.drewCrowd():
+		return result.Leaks // readers who wait for the main statement make it together, as they poll a lock
 	case r.Verdict == probe.Stampede:
 		return result.Stampedes
 	case r.Verdict == probe.Leaking:
@@ -152,8 +158,7 @@ func undilute(run *result.Run, counted []*kind) {
 		return
 	}
 	for _, k := range counted {
-		crowded := slices.ContainsFunc(k.report.Herds, func(h probe.Herd) bool { return h.LambdaG >= leastCrowd })
-		if v := k.report.Verdict; crowded && v != probe.Protected && (v == probe.Inconclusive || run.Verdict == probe.Protected) {
+		if v := k.report.Verdict; k.drewCrowd() && v != probe.Protected && (v == probe.Inconclusive || run.Verdict == probe.Protected) {
 			addDoubt(run, fmt.Sprintf("%s is slow enough to draw a crowd, and was not seen to survive an expiry; run for over twice its TTL, or leave it out with --origin-match.", k.quoted()))
 			return
 		}
