@@ -144,6 +144,8 @@ func (p *Probe) lackingRefills(r *Report) string {
 		return ""
 	case *r.Origin.Calls == 0 && p.callsOfRun > 0:
 		return fmt.Sprintf("no call that the %s saw could be tied to its keys; check that its calls go there and name the key, and if they do, %s.", p.config.Sensor, p.runLonger())
+	case *r.Origin.Calls == 0 && len(p.doubts) > 0:
+		return "" // the sensor's own doubt says why
 	case *r.Origin.Calls == 0:
 		return fmt.Sprintf("no call reached the %s; check that the target's calls go there, and if they do, %s.", p.config.Sensor, p.runLonger())
 	case !e.ours:

@@ -17,6 +17,9 @@ type Stream struct {
 	Name string
 	// Has reports whether the stream draws the key. It is asked once for each.
 	Has func(key int) bool
+	// Owns, if set, reports whether the Unmatched calls of a subject are known to
+	// be this stream's.
+	Owns func(subject int) bool
 	// T, SlowT and TTL are as in Config, which stands in for any that is zero.
 	T, SlowT, TTL time.Duration
 	// Doubts is evidence that this stream alone lacks, as Probe.Doubt takes it.
@@ -54,10 +57,12 @@ type split struct {
 	byParts map[string]int32
 	groupOf pages[int32]
 	scratch []byte
+	owners  map[int][]*part // by subject, of Unmatched calls
+	untied  Refills         // the herds that no stream owns
 }
 
 func newSplit(config Config) *split {
-	s := &split{byParts: map[string]int32{}}
+	s := &split{byParts: map[string]int32{}, owners: map[int][]*part{}}
 	for i, stream := range config.Streams {
 		own := config
 		own.Streams, own.Totals = nil, nil
@@ -106,12 +111,22 @@ func (s *split) request(r Request) {
 }
 
 func (s *split) call(c Call) {
-	if c.Match == Unmatched {
-		return
-	}
-	for _, part := range s.of(c.Key) {
+	for _, part := range s.served(c) {
 		part.Call(c)
 	}
+}
+
+// served gives the streams that a call is for.
+func (s *split) served(c Call) []*part {
+	if c.Match != Unmatched {
+		return s.of(c.Key)
+	}
+	owners, asked := s.owners[c.Subject]
+	if !asked {
+		owners = slices.DeleteFunc(slices.Clone(s.parts), func(p *part) bool { return p.Owns == nil || !p.Owns(c.Subject) })
+		s.owners[c.Subject] = owners
+	}
+	return owners
 }
 
 func (s *split) invalidate(i Invalidation) {
@@ -171,7 +186,7 @@ func (p *Probe) finishStreams(r *Report) {
 		if part.requests.Scheduled == 0 {
 			part.Doubt("it had no requests; raise its rate, or check its from and until.")
 		}
-		report := StreamReport{Name: part.Name, Report: part.Finish(), SharesKeys: part.guests > 0, UntiedCalls: p.tally.unmatched.Calls}
+		report := StreamReport{Name: part.Name, Report: part.Finish(), SharesKeys: part.guests > 0, UntiedCalls: p.split.untied.Calls}
 		if part.ttl > 0 {
 			report.TTL = new(Millis(part.ttl))
 		}
@@ -190,7 +205,7 @@ const untiedExcess = 1.2
 // untiedDoubt keeps a stream from passing on its good calls while its bad ones
 // go by another name.
 func (p *Probe) untiedDoubt() []string {
-	untied := p.tally.unmatched
+	untied := p.split.untied
 	if share(untied.Calls, untied.Count) <= untiedExcess && untied.Largest < leakAmplification {
 		return nil
 	}

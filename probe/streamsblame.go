@@ -3,7 +3,8 @@ package probe
 import "time"
 
 const (
-	// A request is slow if it took this many times the stream's slow call.
+	// A request is slow if it took this many times the stream's slow call, or
+	// this many times that again of its usual one.
 	slowedFactor = 2
 	// slowedShare of a stream's slow moments must fall in another's crowding, and
 	// they must be slowedContrast times as common there as elsewhere.
@@ -39,7 +40,7 @@ func (p *Probe) blame(streams []StreamReport) {
 // slowDuring reports whether a stream was slow while another had a crowd of
 // calls at the origin, and was seen to be well at other times.
 func slowDuring(own Timeline, config Config, other Timeline) bool {
-	limit := Millis(max(leastStall, slowedFactor*config.SlowT) + config.Lag)
+	limit := Millis(max(leastStall, slowedFactor*min(config.SlowT, slowedFactor*config.T)) + config.Lag)
 	var inside, outside struct{ all, slow int64 }
 	width := time.Duration(own.Width)
 	for i, arrivals := range own.Arrivals {

@@ -52,6 +52,9 @@ func (p *Probe) record(h *herd) {
 	} else {
 		t.expired.add(closed)
 	}
+	if p.split != nil && len(p.split.served(h.first)) == 0 {
+		p.split.untied.add(closed)
+	}
 	if closed.UpperBound {
 		t.unmatched.add(closed)
 	} else {

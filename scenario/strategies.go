@@ -90,7 +90,9 @@ func (s *Scenario) checkStrategies(root section) {
 			c.in("set").report(faulty, "%s: %w", c.in("set").path, err)
 			return
 		}
-		err = strategy.Check(column.Use, column.Settings, own.Cache.TTL)
+		for stream := 0; stream < len(own.Traffic) && err == nil; stream++ {
+			err = strategy.Check(column.Use, column.Settings, own.TTLOf(stream))
+		}
 		if bad, ok := errors.AsType[*strategy.SettingError](err); ok {
 			c.report(bad.Setting, "%s: %w", c.path, err)
 		} else if err != nil {

@@ -58,7 +58,7 @@ func (s scene) neverRefilled() string {
 		return ""
 	}
 	return fmt.Sprintf("key %s was never refilled: from %s to the end of the run, none of its %s succeeded",
-		h.Key, h.Start, units.Plural(h.Size, "call"))
+		keyOf(h), h.Start, units.Plural(h.Size, "call"))
 }
 
 // waitedOnLeader explains a stall in which few called and many waited, unless a
@@ -79,13 +79,13 @@ func (s scene) waitedOnLeader() string {
 		return ""
 	case longest > 2*h.Span:
 		return fmt.Sprintf("key %s took only %s to refill, so for about %s its readers waited for something other than its call, as they do behind a lock whose holder is dead or busy",
-			h.Key, h.Span, longest-h.Span)
+			keyOf(h), h.Span, longest-h.Span)
 	case 2*lost > *h.Waiters:
 		return fmt.Sprintf("key %s took %s to fill, with %s and nothing to give those who stopped waiting",
-			h.Key, h.Gap, units.Plural(*h.Waiters, "waiter"))
+			keyOf(h), h.Gap, units.Plural(*h.Waiters, "waiter"))
 	}
 	return fmt.Sprintf("%s hung with their leader: they depended on %s, and key %s took %s to fill",
-		units.Plural(*h.Waiters, "waiter"), units.Plural(h.Size, "call"), h.Key, h.Gap)
+		units.Plural(*h.Waiters, "waiter"), units.Plural(h.Size, "call"), keyOf(h), h.Gap)
 }
 
 func (s scene) eachInstanceCalled() string {

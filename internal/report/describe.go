@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
@@ -21,7 +22,7 @@ func headline(r *result.Result) string {
 	s := r.Scenario
 	parts := []string{describeTraffic(r) + " on " + units.Plural(int64(r.Plan.Keys), "key")}
 	if ownsOrigin(r) {
-		parts = append(parts, "TTL "+units.Duration(s.Cache.TTL), "origin "+describeOrigin(s.Origin))
+		parts = append(parts, describeTTLs(s), "origin "+describeOrigin(s.Origin))
 	}
 	if ownsCache(r) {
 		if s.Cache.Start == "cold" || s.Cache.Start == "staggered" {
@@ -42,6 +43,20 @@ func headline(r *result.Result) string {
 		line += " (a target has its own TTL and origin)"
 	}
 	return line
+}
+
+func describeTTLs(s *scenario.Scenario) string {
+	ttls := []time.Duration{s.Cache.TTL}
+	if len(s.Traffic) > 0 {
+		ttls = nil
+	}
+	for i := range s.Traffic {
+		ttls = append(ttls, s.TTLOf(i))
+	}
+	if least, most := slices.Min(ttls), slices.Max(ttls); least < most {
+		return "TTLs from " + units.Duration(least) + " to " + units.Duration(most)
+	}
+	return "TTL " + units.Duration(ttls[0])
 }
 
 // provenance says how a result's columns were run, and from which seed.
@@ -163,11 +178,20 @@ func describeStream(s scenario.Stream, duration probe.Seconds) string {
 	if s.Keys != nil {
 		text += ", on " + describeKeys(*s.Keys)
 	}
+	if s.Request != nil && s.Request.Path != "" {
+		text += ", to " + s.Request.Path
+	}
+	if s.TTL > 0 {
+		text += ", TTL " + units.Duration(s.TTL)
+	}
 	return text
 }
 
 func describeKeys(k scenario.Keys) string {
 	text := units.Plural(int64(k.Count), "key")
+	if k.File != "" {
+		text += " from " + k.File
+	}
 	switch {
 	case k.Count == 1:
 		return text

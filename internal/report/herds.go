@@ -48,13 +48,21 @@ func herdList(run *result.Run) (title string, g grid) {
 		} else if !h.Filled {
 			gap += " unfilled"
 		}
-		row := []string{instant(h.Start), h.Key, was, units.Count(h.Size), crowd(h, h.LambdaT), gap}
+		row := []string{instant(h.Start), keyOf(h), was, units.Count(h.Size), crowd(h, h.LambdaT), gap}
 		if withLambdaG {
 			row = append(row, crowd(h, h.LambdaG))
 		}
 		g.rows = append(g.rows, row)
 	}
 	return title, g
+}
+
+// keyOf names a herd's key, which several streams may have a key like.
+func keyOf(h probe.Herd) string {
+	if h.Stream == "" {
+		return h.Key
+	}
+	return h.Key + " of " + h.Stream
 }
 
 // crowd writes a herd's λ×T or λ×G.

@@ -25,6 +25,10 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 			p.wrap(run.Name + ": " + setup)
 		}
 	}
+	if r.Aborted != nil {
+		p.gap()
+		p.lead("ABORTED:", text.Colors{text.Bold, text.FgRed}, r.Aborted.Reason)
+	}
 	if r.Partial {
 		p.gap()
 		p.lead("PARTIAL:", text.Colors{text.Bold, text.FgYellow}, describePartial(r))
@@ -33,6 +37,7 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 		p.gap()
 		p.sideBySide(comparison(r.Runs))
 	}
+	p.streams(r)
 	p.callsOverTime(r)
 	for i := range r.Runs {
 		if run := &r.Runs[i]; run.Kind == result.HTTP && len(run.Herds) > 0 {

@@ -17,13 +17,13 @@ func (p *page) advice(r *result.Result) {
 		run := &r.Runs[i]
 		for _, f := range run.Diagnosis {
 			p.gap()
-			p.lead("diagnosis of "+run.Name+": "+f.Summary+".", bold, f.Evidence)
+			p.lead("diagnosis of "+ofStream(f.Stream, run)+": "+f.Summary+".", bold, f.Evidence)
 			change := fmt.Sprint(f.Change, f.Settings)
 			if first, repeated := explained[change]; repeated {
 				p.wrap("Change it as for " + first + ".")
 				continue
 			}
-			explained[change] = run.Name
+			explained[change] = ofStream(f.Stream, run)
 			p.wrap(f.Change)
 			for _, setting := range f.Settings {
 				p.wrap("in " + setting.Product + ": " + setting.Text)
@@ -31,11 +31,18 @@ func (p *page) advice(r *result.Result) {
 		}
 		if len(run.Advice) > 0 {
 			p.gap()
-			p.wrap("fixes for "+run.Name+" (simulated)", text.Bold)
+			p.wrap("fixes for "+ofStream(run.Advice[0].Basis.Stream, run)+" (simulated)", text.Bold)
 			p.wrap(describeBasis(run.Advice[0].Basis), text.Faint)
 			p.sideBySide(adviceGrid(run.Advice))
 		}
 	}
+}
+
+func ofStream(stream string, run *result.Run) string {
+	if stream == "" {
+		return run.Name
+	}
+	return stream + " on " + run.Name
 }
 
 func describeBasis(b result.Basis) string {

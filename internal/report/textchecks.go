@@ -43,6 +43,10 @@ func (p *page) checks(r *result.Result) {
 	}
 	outcome := r.Outcome()
 	p.gap()
+	if r.Aborted != nil {
+		p.lead("FAIL:", outcomeColours[probe.CheckFail], "the run was aborted, which passes no check.")
+		return
+	}
 	p.lead(strings.ToUpper(string(outcome))+":", outcomeColours[outcome], describeGate(r))
 }
 
@@ -87,7 +91,7 @@ func describeGate(r *result.Result) string {
 				deciding++
 			}
 		}
-		if isBad(run.Verdict) && !slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Value.Verdict != "" }) {
+		if isBad(run.Verdict) && !slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Value.Verdict != "" && !strings.Contains(c.Check, ":") }) {
 			unguarded = append(unguarded, string(run.Verdict))
 		}
 	}
@@ -98,7 +102,11 @@ func describeGate(r *result.Result) string {
 	case outcome == probe.CheckInconclusive:
 		return "no check failed, but " + share + " lacked evidence."
 	case len(unguarded) > 0:
-		return fmt.Sprintf("%s passed, but none is on the verdict, which is %s.", share, unguarded[0])
+		whose := ""
+		if len(r.Runs[0].Streams) > 1 {
+			whose = "whole run's "
+		}
+		return fmt.Sprintf("%s passed, but none is on the %sverdict, which is %s.", share, whose, unguarded[0])
 	}
 	return share + " passed."
 }

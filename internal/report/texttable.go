@@ -108,19 +108,22 @@ func split(widths []int, room, most int) [][]int {
 	return groups
 }
 
-// herds draws a herdList. Its widest columns, in practice the key, give way until it fits.
-func (p *page) herds(title string, g grid) {
+// herds draws a herdList.
+func (p *page) herds(title string, g grid) { p.list(title, g, 3, columnGap) }
+
+// list draws a titled table. Its widest columns, in practice the names, give way until it fits.
+func (p *page) list(title string, g grid, wordColumns, gap int) {
 	widths := g.widths()
 	columns := make([]int, len(widths))
 	for c, name := range g.header {
 		columns[c], widths[c] = c, min(max(widths[c], widthOf(name)), p.Width)
 	}
-	for span(widths) > p.Width {
+	for span(widths)-(columnGap-gap)*(len(widths)-1) > p.Width {
 		widths[slices.Index(widths, slices.Max(widths))]--
 	}
 	p.gap()
 	p.wrap(title, text.Bold)
-	p.table(g, columns, widths, 3, columnGap)
+	p.table(g, columns, widths, wordColumns, gap)
 	p.notes(g)
 }
 
@@ -185,7 +188,7 @@ func (p *page) table(g grid, columns, widths []int, wordColumns, gap int) {
 	for _, cells := range g.rows {
 		t.AppendRow(draw(cells, func(c int) text.Colors {
 			switch {
-			case c > 0 && cells[0] == verdictLabel:
+			case c > 0 && (cells[0] == verdictLabel && g.header[0] == "" || g.header[c] == verdictLabel && g.header[0] != ""):
 				return verdictColours(probe.Verdict(strings.ToLower(cells[c])))
 			case cells[c] == notMeasured:
 				return faint

@@ -29,6 +29,9 @@ func (r *Result) Apply(gate probe.Gate) {
 // doubts lists what keeps a column, or one stream of it, from passing, which its
 // report cannot know.
 func (r *Result) doubts(run *Run, stream string) []string {
+	if r.Aborted != nil {
+		return []string{"the run was aborted, which passes no check."}
+	}
 	if r.Partial {
 		return []string{"the result is partial, which passes no check; repeat the run, and let it finish."}
 	}

@@ -20,6 +20,8 @@ const (
 
 // A Finding is a fault that a target's run shows.
 type Finding struct {
+	// Stream is set if the fault was found in one stream of several.
+	Stream   string `json:"stream,omitempty"`
 	Cause    Cause  `json:"cause"`
 	Summary  string `json:"summary"`
 	Evidence string `json:"evidence"`
@@ -53,6 +55,8 @@ type Advice struct {
 
 // A Basis is what a simulation of a fix was given.
 type Basis struct {
+	// Stream is set if only that one, and any that share its keys, was simulated.
+	Stream   string        `json:"stream,omitempty"`
 	Rate     float64       `json:"rate"` // mean requests a second
 	Keys     int           `json:"keys"`
 	Duration probe.Seconds `json:"duration_s"`

@@ -34,6 +34,13 @@ func (p patient) model(faults []fault) (adviceModel, bool) {
 		return adviceModel{}, false
 	}
 	s, defaults := p.scenario.Clone(), scenario.Default()
+	if p.streams != nil {
+		s = withOnly(s, p.streams)
+	}
+	// The model has one TTL, which is found below.
+	for i := range s.Traffic {
+		s.Traffic[i].TTL = 0
+	}
 	s.Cache, s.App, s.Strategies, s.Client.Retries = defaults.Cache, defaults.App, nil, 0
 	if p.Origin.Sensor != standInSensor {
 		s.Origin = scenario.Origin{Latency: scenario.Latency{Median: t}}
@@ -49,7 +56,7 @@ func (p patient) model(faults []fault) (adviceModel, bool) {
 		s.Cache.Start = "cold"
 	}
 
-	m := adviceModel{scenario: s, basis: result.Basis{T: probe.Millis(t), Refills: string(f.only)}}
+	m := adviceModel{scenario: s, basis: result.Basis{Stream: p.stream, T: probe.Millis(t), Refills: string(f.only)}}
 	unstored := f.Cause == result.StoresNothing || f.Cause == result.Serialised
 	s.Cache.TTL, m.basis.TTLSource = p.modelTTL(f, unstored)
 

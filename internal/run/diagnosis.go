@@ -9,6 +9,7 @@ import (
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
+	"github.com/stampede/stampede/traffic"
 )
 
 // A patient is a judged run of a cache that cannot be seen into, and the
@@ -18,6 +19,12 @@ type patient struct {
 	scenario *scenario.Scenario
 	seen     sighting
 	oneKey   bool // the requests name no key
+	// seenAs, if set, gives the key that the target took an arrival for.
+	seenAs func(traffic.Arrival) int
+	// stream is set if the patient is one stream of several. streams then lists
+	// those that bring the traffic for its keys.
+	stream  string
+	streams []int
 }
 
 // A fault is a finding, and what a simulation needs to imitate it.
@@ -51,12 +58,25 @@ func (c *targetColumn) diagnose(ctx context.Context, s *scenario.Scenario) {
 	if c.run.Origin.Calls == nil {
 		return
 	}
-	p, faults := patient{Report: &c.run.Report, scenario: s, seen: c.seen, oneKey: !c.keys.HasKey}.worstPart(ctx)
+	whole := patient{
+		Report: &c.run.Report, scenario: s, seen: c.seen, oneKey: !c.keys.HasKey,
+		seenAs: func(a traffic.Arrival) int { return c.sent.ofStream[a.Stream].seenAs(a.Key) },
+	}
+	var p patient
+	var faults, all []fault
+	if c.hasDistinctStreams() {
+		p, faults, all = c.streamFaults(ctx, whole)
+	}
+	// A wave may be made of several streams, none of which has one alone.
+	if !c.hasDistinctStreams() || len(all) == 0 && len(c.run.Waves) > 0 {
+		p, faults = whole.worstPart(ctx)
+		all = faults
+	}
 	if ctx.Err() != nil {
 		return
 	}
 	c.run.Diagnosis = []result.Finding{}
-	for _, f := range faults {
+	for _, f := range all {
 		c.run.Diagnosis = append(c.run.Diagnosis, f.Finding)
 	}
 	c.run.Advice = p.advise(ctx, faults)

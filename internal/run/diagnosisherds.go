@@ -160,8 +160,8 @@ func (p patient) countHeld(ctx context.Context, herds []herdSigns) {
 		if !more || arrival.At > end {
 			return
 		}
-		if p.oneKey {
-			arrival.Key = 0
+		if p.seenAs != nil {
+			arrival.Key = p.seenAs(arrival)
 		}
 		for _, h := range ahead[arrival.Key] {
 			since := arrival.At + transit + p.lag() - time.Duration(h.Start)

@@ -101,7 +101,8 @@ type column struct {
 	run      result.Run
 	judged   bool // run holds its figures
 	progress progress
-	seen     sighting // what a real run was judged from
+	seen     sighting   // what a real run was judged from
+	parts    []sighting // the same for each stream, where they are judged alone
 }
 
 func (j *Job) columns() []*column {

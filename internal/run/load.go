@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,27 +73,61 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 	// A watcher's own Lag is how far its clock may be off.
 	seen.config.Real, seen.config.Lag = true, seen.config.Lag+lag.Quantile(99)
 	interrupt := ctx.Err()
-	if err := judgeRun(&c.run, requests, seen, interrupt != nil); err != nil {
+	if err := c.judge(s, requests, seen, interrupt != nil); err != nil {
 		return fmt.Errorf("keeping the record of requests: %w; free some space in the temporary folder, or set TMPDIR", err)
 	}
-	c.seen = seen
 	c.finish(c.run.Report, s.Duration, interrupt != nil)
 	c.run.Replies = &result.Replies{
 		Statuses: summary.Statuses, Failures: summary.Failures, Shortages: summary.Shortages, Connections: summary.Connections,
+		Redirects: summary.Redirects,
 	}
 	if seen.amend != nil {
 		if err := seen.amend(&c.run, requests); err != nil {
 			return err
 		}
+		for i := range c.run.Streams {
+			own := &c.run.Streams[i].Origin
+			own.Sensor, own.Exact = c.run.Origin.Sensor, own.Exact && c.run.Origin.Exact
+			if c.run.Origin.Calls == nil && own.Sensor != noSensor {
+				c.run.Streams[i].Doubts = c.run.Doubts // the sensor was lost
+				if c.run.Streams[i].Verdict == probe.Inconclusive {
+					c.run.Streams[i].Reasons = c.run.Doubts
+				}
+			}
+		}
 	}
 	return interrupt
 }
 
+func (c *column) judge(s *scenario.Scenario, requests *spool, seen sighting, interrupted bool) (err error) {
+	if err := errors.Join(seen.tieEndpoints(requests), seen.doubtUnseenHerds(requests)); err != nil {
+		return err
+	}
+	c.seen = seen
+	if s.StreamNames() == nil {
+		return judgeRun(&c.run, requests, seen, interrupted)
+	}
+	c.parts, err = judgeStreams(&c.run, s, requests, seen, interrupted)
+	// The run is diagnosed whole where its streams are all for the same keys.
+	c.seen.config.TTL = cmp.Or(s.Traffic[0].TTL, seen.config.TTL)
+	return err
+}
+
 // judgeRun fills in the run's report and its statements.
 func judgeRun(run *result.Run, requests *spool, seen sighting, interrupted bool) error {
-	judge := probe.New(seen.config)
-	if err := errors.Join(replay(requests, seen, judge), judgeKinds(requests, seen)); err != nil {
+	report, err := judgeRecords(requests, seen, interrupted)
+	if err := errors.Join(err, judgeKinds(requests, seen)); err != nil {
 		return err
+	}
+	run.Report = report
+	addStatements(run, seen.kinds)
+	return nil
+}
+
+func judgeRecords(requests *spool, seen sighting, interrupted bool) (probe.Report, error) {
+	judge := probe.New(seen.config)
+	if err := replay(requests, seen, judge); err != nil {
+		return probe.Report{}, err
 	}
 	if interrupted {
 		judge.Interrupt()
@@ -100,9 +135,7 @@ func judgeRun(run *result.Run, requests *spool, seen sighting, interrupted bool)
 	for _, doubt := range seen.doubts {
 		judge.Doubt(doubt)
 	}
-	run.Report = judge.Finish()
-	addStatements(run, seen.kinds)
-	return nil
+	return judge.Finish(), nil
 }
 
 // replay gives the sink the requests and what was seen, merged in order of their start.

@@ -29,11 +29,13 @@ func (j *Job) outlook(c *targetColumn) result.Outlook {
 	case sensor.totals && keys > 1:
 		bars = append(bars, fmt.Sprintf("The %s gives totals, which cannot tell %s apart; run on one key, or use --tap.", sensor.name, units.Plural(int64(keys), "key")))
 	}
-	for _, foresee := range []func() (string, bool){j.foreseeExpiry, func() (string, bool) { return j.foreseeCrowd(keys) }} {
-		if text, barred := foresee(); barred {
-			bars = append(bars, text)
-		} else {
-			conditions = append(conditions, text)
+	for _, part := range j.partsToForesee(c, keys) {
+		for _, foresee := range []func(foreseen) (string, bool){j.foreseeExpiry, j.foreseeCrowd} {
+			if text, barred := foresee(part); barred {
+				bars = append(bars, part.prefix+text)
+			} else {
+				conditions = append(conditions, part.prefix+text)
+			}
 		}
 	}
 	if len(bars) > 0 {
@@ -42,12 +44,39 @@ func (j *Job) outlook(c *targetColumn) result.Outlook {
 	return result.Outlook{Name: c.run.Name, Best: probe.Protected, Reasons: conditions}
 }
 
-// foreseeExpiry says whether a loaded key can expire during the run.
-func (j *Job) foreseeExpiry() (text string, barred bool) {
+// A foreseen is traffic that must bring its own evidence: the run's, or a stream's.
+type foreseen struct {
+	scenario *scenario.Scenario // with only that traffic
+	keys     int
+	prefix   string
+}
+
+func (j *Job) partsToForesee(c *targetColumn, keys int) []foreseen {
 	s := j.options.Scenario
-	ttl := s.GivenTTL()
+	var parts []foreseen
+	for i, name := range s.StreamNames() {
+		streams := sharers(s, i)
+		if len(streams) == len(s.Traffic) {
+			parts = nil
+			break
+		}
+		if streams[0] == i {
+			only := withOnly(s, streams)
+			parts = append(parts, foreseen{only, min(only.KeyCount(), c.sent.ofStream[i].distinctKeys()), name + ": "})
+		}
+	}
+	if parts == nil {
+		return []foreseen{{scenario: s, keys: keys}}
+	}
+	return parts
+}
+
+// foreseeExpiry says whether a loaded key can expire during the run.
+func (j *Job) foreseeExpiry(part foreseen) (text string, barred bool) {
+	s := part.scenario
+	ttl := s.GivenTTLOf(0)
 	if j.options.Origin != "" {
-		ttl = s.Cache.TTL
+		ttl = s.TTLOf(0)
 	}
 	acts := func(soft bool) bool {
 		return slices.ContainsFunc(s.Events, func(e scenario.Event) bool { return e.Action() != "" && e.Soft == soft && e.At < s.Duration })
@@ -73,11 +102,11 @@ func (j *Job) foreseeExpiry() (text string, barred bool) {
 
 // foreseeCrowd says whether enough requests can meet one refill. T is known only
 // where the origin is ours.
-func (j *Job) foreseeCrowd(keys int) (text string, barred bool) {
+func (j *Job) foreseeCrowd(part foreseen) (text string, barred bool) {
+	s, keys := part.scenario, part.keys
 	if keys >= evidenceKeys {
 		return fmt.Sprintf("Either %d keys must expire, or one under a crowd of %d requests.", evidenceKeys, leastCrowd), false
 	}
-	s := j.options.Scenario
 	needed, possible := crowdTime(s, keys == 1)
 	if !possible {
 		return fmt.Sprintf("No key gets %d requests, so no refill can meet a crowd; raise --rate.", leastCrowd), true

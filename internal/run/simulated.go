@@ -49,7 +49,9 @@ func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) er
 	if err != nil {
 		return err
 	}
-	judge := probe.New(stackConfig(s))
+	config := stackConfig(s)
+	config.Streams = s.JudgedStreams()
+	judge := probe.New(config)
 	costs, err := sim.Run(ctx, s, c.strategy, judge, func(now time.Duration, calls int64) {
 		c.progress.set(Status{Phase: Running, Now: now, Calls: calls, CountsCalls: true})
 	})

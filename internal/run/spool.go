@@ -18,6 +18,7 @@ type spool struct {
 	writer *bufio.Writer // keeps the first error until Flush
 	count  int64
 	lastAt time.Duration
+	wanted func(key int) bool // nil for all
 }
 
 func newSpool() (*spool, error) {
@@ -63,6 +64,13 @@ func (s *spool) add(r probe.Request) {
 	s.lastAt = r.At
 }
 
+// only is a view, for reading, of the requests for some keys.
+func (s *spool) only(wanted func(key int) bool) *spool {
+	view := *s
+	view.wanted = wanted
+	return &view
+}
+
 // each reads the requests back in order.
 func (s *spool) each(visit func(probe.Request)) error {
 	if err := s.writer.Flush(); err != nil {
@@ -82,6 +90,9 @@ func (s *spool) each(visit func(probe.Request)) error {
 			}
 		}
 		at += time.Duration(fields[0])
+		if s.wanted != nil && !s.wanted(int(fields[3])) {
+			continue
+		}
 		flags := fields[5]
 		visit(probe.Request{
 			At: at, End: at + time.Duration(fields[1]), Lag: time.Duration(fields[2]),

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// hasDistinctStreams is false where the streams are only phases of the traffic
+// for one set of keys, and so have the run's herds and verdict.
+func hasDistinctStreams(run *result.Run) bool {
+	return len(run.Streams) > 1 && slices.ContainsFunc(run.Streams, func(s probe.StreamReport) bool {
+		return !s.SharesKeys || s.Verdict != run.Verdict || s.Origin.Calls != nil && run.Origin.Calls != nil && *s.Origin.Calls != *run.Origin.Calls
+	})
+}
+
+// streamList gives a row for each stream of a run.
+func streamList(run *result.Run) (title string, g grid) {
+	watched := slices.ContainsFunc(run.Streams, func(s probe.StreamReport) bool { return s.Origin.Calls != nil })
+	g.header = []string{"stream", verdictLabel, "requests", "errors", "p99"}
+	if watched {
+		g.header = append(g.header, "calls", "refills", "herd / λ×T")
+	}
+	for i := range run.Streams {
+		s := &run.Streams[i]
+		row := []string{
+			s.Name, verdictWord(s.Verdict), units.Count(s.Requests.Scheduled), percent(s.Requests.ErrorRate()),
+			measured(s.Latency, func(l probe.Latency) string { return percentile(l.P99, l.Count, 100) }),
+		}
+		if watched {
+			herd := notApplicable
+			if h, ok := s.LargestHerd(); ok {
+				herd = units.Count(h.Size) + " / " + crowd(h, h.LambdaT)
+			}
+			row = append(row, measured(s.Origin.Calls, units.Count), measured(s.Origin.Refills, units.Count), herd)
+		}
+		g.rows = append(g.rows, row)
+	}
+	return "streams of " + run.Name, g
+}
+
+// streamVerdicts says which streams are at fault, which suffer for it, and which
+// are cleared.
+func streamVerdicts(run *result.Run) []string {
+	named := map[probe.Verdict][]string{}
+	var slowed []string
+	for i := range run.Streams {
+		s := &run.Streams[i]
+		if s.SlowedBy == "" || !isBad(s.Verdict) {
+			named[s.Verdict] = append(named[s.Verdict], s.Name)
+		}
+		if s.SlowedBy != "" {
+			slowed = append(slowed, fmt.Sprintf("stream %s has no herd of its own, but was slow while %s crowded the origin, as when they share a pool; mend %[2]s first",
+				s.Name, s.SlowedBy))
+		}
+	}
+	var sentences []string
+	for _, state := range []struct {
+		verdict   probe.Verdict
+		one, many string
+	}{
+		{probe.Stampede, "stampedes", "stampede"},
+		{probe.Stalled, "stalls", "stall"},
+		{probe.Leaking, "leaks", "leak"},
+		{probe.Protected, "is protected", "are protected"},
+		{probe.Inconclusive, "lacks the evidence for a pass", "lack the evidence for a pass"},
+	} {
+		if names := named[state.verdict]; len(names) == 1 {
+			sentences = append(sentences, "stream "+names[0]+" "+state.one)
+		} else if len(names) > 1 {
+			sentences = append(sentences, "streams "+list(names)+" "+state.many)
+		}
+	}
+	if len(named[probe.Protected]) == len(run.Streams) && isBad(run.Verdict) {
+		sentences[0] += " when judged alone, so the fault lies in their sum, or in calls tied to none of them"
+	}
+	return append(sentences, slowed...)
+}
