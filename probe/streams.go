@@ -33,7 +33,7 @@ type StreamReport struct {
 	TTL *Millis `json:"ttl_ms"`
 	// SharesKeys means that other streams asked for its keys too.
 	SharesKeys bool `json:"shares_keys"`
-	// SlowedBy names another stream, if this one had no herd of its own and was
+	// SlowedBy names another stream, if this one started no herd and was
 	// slow mostly while that one crowded the origin.
 	SlowedBy string `json:"slowed_by,omitempty"`
 	// UntiedCalls counts the run's calls that were tied to no stream, and so may

@@ -1,6 +1,9 @@
 package probe
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// A request is slow if it took this many times the stream's slow call, or
@@ -12,11 +15,19 @@ const (
 	slowedContrast = 2
 )
 
-// blame finds the streams that suffer from another's herds and have none.
+// blame finds the streams that suffer from another's herds and start none.
 func (p *Probe) blame(streams []StreamReport) {
-	for i, victim := range p.split.parts {
-		r := &streams[i]
-		if largest, _ := r.LargestHerd(); largest.Size >= stampedeSize || r.Verdict == Leaking {
+	p.blameOn(streams, func(culprit, _ *StreamReport) bool { return startsHerds(culprit) })
+	// Calls that pile up behind a herd look like a wave, and two waves have no culprit.
+	p.blameOn(streams, func(culprit, victim *StreamReport) bool {
+		return len(culprit.Waves) > 0 && culprit.SlowedBy == "" && len(victim.Waves) == 0
+	})
+}
+
+func (p *Probe) blameOn(streams []StreamReport, suspect func(culprit, victim *StreamReport) bool) {
+	for i, part := range p.split.parts {
+		victim := &streams[i]
+		if victim.SlowedBy != "" || victim.Verdict == Leaking || startsHerds(victim) {
 			continue
 		}
 		var worst int64
@@ -26,15 +37,16 @@ func (p *Probe) blame(streams []StreamReport) {
 			if i == j || peak == nil || *peak <= worst || culprit.Verdict != Stampede && culprit.Verdict != Leaking {
 				continue
 			}
-			// Calls that pile up behind a herd look like a wave, but two waves have no culprit.
-			if largest, _ := culprit.LargestHerd(); len(r.Waves) > 0 && largest.Size < stampedeSize {
-				continue
-			}
-			if slowDuring(r.Timeline, victim.config, culprit.Timeline) {
-				r.SlowedBy, worst = culprit.Name, *peak
+			if suspect(culprit, victim) && slowDuring(victim.Timeline, part.config, culprit.Timeline) {
+				victim.SlowedBy, worst = culprit.Name, *peak
 			}
 		}
 	}
+}
+
+// startsHerds leaves out a herd that is large only because its gap was long.
+func startsHerds(r *StreamReport) bool {
+	return slices.ContainsFunc(r.Herds, func(h Herd) bool { return min(h.Size, h.LambdaT) >= stampedeSize })
 }
 
 // slowDuring reports whether a stream was slow while another had a crowd of
@@ -43,17 +55,22 @@ func slowDuring(own Timeline, config Config, other Timeline) bool {
 	limit := Millis(max(leastStall, slowedFactor*min(config.SlowT, slowedFactor*config.T)) + config.Lag)
 	var inside, outside struct{ all, slow int64 }
 	width := time.Duration(own.Width)
+	// A queue outlasts the herd that made it, for as long as someone waits in it.
+	var queueEnd time.Duration
 	for i, arrivals := range own.Arrivals {
 		if arrivals == 0 {
 			continue
 		}
 		moments, from := &outside, time.Duration(i)*width
-		if other.crowded(from, from+width+config.T) {
+		crowded := from < queueEnd || other.crowded(from, from+width+config.T)
+		if crowded {
 			moments = &inside
 		}
 		moments.all++
 		if own.Errors[i] > 0 || own.MaxLatency[i] > limit {
-			moments.slow++
+			if moments.slow++; crowded {
+				queueEnd = max(queueEnd, from+width+time.Duration(own.MaxLatency[i]))
+			}
 		}
 	}
 	return outside.all > 0 && share(inside.slow, inside.slow+outside.slow) >= slowedShare &&

@@ -3,9 +3,9 @@ description: Waiters that sleep and poll use up the workers, and other keys time
 duration: 15s
 traffic:
   # These keys stay in the cache all through the run.
-  - {name: usual, shape: steady, rate: 2000, keys: {count: 1000, first: 1}}
+  - {shape: steady, rate: 2000, keys: {count: 1000, first: 1}}
   # The notification sends readers to key 0, a story that has just changed.
-  - {name: push, shape: spike, peak: 400, at: 5s, hold: 3s, decay: 5s, keys: 1}
+  - {shape: spike, peak: 400, at: 5s, hold: 3s, decay: 5s, keys: 1}
 cache:
   ttl: 1h
 app:

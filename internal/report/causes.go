@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -31,7 +33,7 @@ func causes(r *result.Result, run *result.Run) []string {
 	}
 	var sentences []string
 	for _, cause := range []func() string{
-		s.neverRefilled, s.waitedOnLeader, s.eachInstanceCalled, s.poolRanDry,
+		s.nothingWorked, s.neverRefilled, s.waitedOnLeader, s.eachInstanceCalled, s.poolRanDry,
 		s.workersRanOut, s.retriesAddedLoad, s.keysWentCold, s.hitRateFell,
 	} {
 		if sentence := cause(); sentence != "" {
@@ -49,6 +51,18 @@ func (s *scene) readLimits(own *scenario.Scenario) {
 		s.instances = int64(own.App.Instances)
 		s.workers = s.instances * int64(own.App.Workers)
 	}
+}
+
+func (s scene) nothingWorked() string {
+	if !allFailed(s.Run) || s.Replies == nil || len(s.Replies.Failures) == 0 {
+		return ""
+	}
+	failures := s.Replies.Failures
+	commonest := slices.MaxFunc(slices.Sorted(maps.Keys(failures)), func(a, b string) int { return cmp.Compare(failures[a], failures[b]) })
+	if 2*(s.Replies.Statuses[http.StatusUnauthorized]+s.Replies.Statuses[http.StatusForbidden]) > s.Requests.Failed {
+		return "the commonest cause was " + commonest + "; check the credentials"
+	}
+	return "the commonest cause was " + commonest
 }
 
 func (s scene) neverRefilled() string {

@@ -47,6 +47,9 @@ func findings(r *result.Result) []finding {
 
 // doubts gives those that are not already the reasons for the verdict.
 func doubts(run *result.Run) []string {
+	if allFailed(run) {
+		return nil // that no call was seen follows from it
+	}
 	var sentences []string
 	for _, doubt := range run.Doubts {
 		if !slices.Contains(run.Reasons, doubt) {
@@ -58,6 +61,8 @@ func doubts(run *result.Run) []string {
 	}
 	return sentences
 }
+
+func allFailed(run *result.Run) bool { return run.Requests.OK == 0 && run.Requests.Failed > 0 }
 
 var shortageCures = map[string]string{
 	"descriptors": "raise the open-file limit with `ulimit -n`",

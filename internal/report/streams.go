@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/stampede/stampede/internal/result"
@@ -46,15 +47,14 @@ func streamList(run *result.Run) (title string, g grid) {
 // are cleared.
 func streamVerdicts(run *result.Run) []string {
 	named := map[probe.Verdict][]string{}
-	var slowed []string
+	slowed := map[string][]string{} // by culprit
 	for i := range run.Streams {
 		s := &run.Streams[i]
 		if s.SlowedBy == "" || !isBad(s.Verdict) {
 			named[s.Verdict] = append(named[s.Verdict], s.Name)
 		}
 		if s.SlowedBy != "" {
-			slowed = append(slowed, fmt.Sprintf("stream %s has no herd of its own, but was slow while %s crowded the origin, as when they share a pool; mend %[2]s first",
-				s.Name, s.SlowedBy))
+			slowed[s.SlowedBy] = append(slowed[s.SlowedBy], s.Name)
 		}
 	}
 	var sentences []string
@@ -77,5 +77,13 @@ func streamVerdicts(run *result.Run) []string {
 	if len(named[probe.Protected]) == len(run.Streams) && isBad(run.Verdict) {
 		sentences[0] += " when judged alone, so the fault lies in their sum, or in calls tied to none of them"
 	}
-	return append(sentences, slowed...)
+	for _, culprit := range slices.Sorted(maps.Keys(slowed)) {
+		subject := "stream "
+		if len(slowed[culprit]) > 1 {
+			subject = "streams "
+		}
+		sentences = append(sentences, fmt.Sprintf("%s started no herd, but slowed down while %s crowded the origin, as when they share a pool; mend %[2]s first",
+			subject+list(slowed[culprit]), culprit))
+	}
+	return sentences
 }

@@ -58,9 +58,9 @@ func (c *targetColumn) diagnose(ctx context.Context, s *scenario.Scenario) {
 	if c.run.Origin.Calls == nil {
 		return
 	}
-	whole := patient{
-		Report: &c.run.Report, scenario: s, seen: c.seen, oneKey: !c.keys.HasKey,
-		seenAs: func(a traffic.Arrival) int { return c.sent.ofStream[a.Stream].seenAs(a.Key) },
+	whole := patient{Report: &c.run.Report, scenario: s, seen: c.seen, oneKey: !c.keys.HasKey}
+	if c.sent != nil {
+		whole.seenAs = func(a traffic.Arrival) int { return c.sent.ofStream[a.Stream].seenAs(a.Key) }
 	}
 	var p patient
 	var faults, all []fault

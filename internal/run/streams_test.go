@@ -74,6 +74,10 @@ traffic:
   - {name: steady, rate: 50, ttl: 50s, request: {path: /steady}}
 strategies: [naive]
 `, false)[0]
+	// The tail's calls pile up into a wave, which is no cause of the third stream's trouble.
+	if by := run.Streams[2].SlowedBy; by != "hot" {
+		t.Errorf("steady was slowed by %q", by)
+	}
 	if hot, tail := run.Streams[0], run.Streams[1]; hot.Verdict != probe.Stampede || hot.SlowedBy != "" || tail.SlowedBy != "hot" {
 		t.Errorf("hot is %s and slowed by %q; tail is %s and slowed by %q", hot.Verdict, hot.SlowedBy, tail.Verdict, tail.SlowedBy)
 	}
