@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -20,7 +21,7 @@ func (p *Probe) blame(streams []StreamReport) {
 	p.blameOn(streams, func(culprit, _ *StreamReport) bool { return startsHerds(culprit) })
 	// Calls that pile up behind a herd look like a wave, and two waves have no culprit.
 	p.blameOn(streams, func(culprit, victim *StreamReport) bool {
-		return len(culprit.Waves) > 0 && culprit.SlowedBy == "" && len(victim.Waves) == 0
+		return len(culprit.Waves) > 0 && len(victim.Waves) == 0
 	})
 }
 
@@ -38,7 +39,8 @@ func (p *Probe) blameOn(streams []StreamReport, suspect func(culprit, victim *St
 				continue
 			}
 			if suspect(culprit, victim) && slowDuring(victim.Timeline, part.config, culprit.Timeline) {
-				victim.SlowedBy, worst = culprit.Name, *peak
+				// A pile-up behind a herd is that herd's doing.
+				victim.SlowedBy, worst = cmp.Or(culprit.SlowedBy, culprit.Name), *peak
 			}
 		}
 	}
