@@ -56,6 +56,7 @@ linters:
             - "**/internal/http1/*.go"
             - "**/internal/accesslog/*.go"
             - "**/internal/listen/*.go"
+            - "**/internal/keyfile/*.go"
             - "!$test"
           allow: # these two import nothing, and stand below all
             - github.com/stampede/stampede/internal/units$
@@ -79,12 +80,13 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/keyfile$
           deny: *module
         layer-2:
           list-mode: lax
           files:
             - "**/scenario/*.go"
-            - "**/internal/store/*.go"
+            - "**/internal/storage/*.go"
             - "!$test"
           allow:
             - github.com/stampede/stampede/histogram$
@@ -98,12 +100,15 @@ linters:
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
+            - github.com/stampede/stampede/internal/keyfile$
           deny: *module
         layer-3:
           list-mode: lax
           files:
             - "**/internal/stack/*.go"
             - "**/internal/result/*.go"
+            - "**/internal/store/*.go"
+            - "**/internal/starter/*.go"
             - "!$test"
           allow:
             - github.com/stampede/stampede/histogram$
@@ -118,7 +123,8 @@ linters:
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
             - github.com/stampede/stampede/scenario$
-            - github.com/stampede/stampede/internal/store$
+            - github.com/stampede/stampede/internal/keyfile$
+            - github.com/stampede/stampede/internal/storage$
           deny: *module
         layer-4:
           list-mode: lax
@@ -141,9 +147,12 @@ linters:
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
             - github.com/stampede/stampede/scenario$
-            - github.com/stampede/stampede/internal/store$
             - github.com/stampede/stampede/internal/stack$
             - github.com/stampede/stampede/internal/result$
+            - github.com/stampede/stampede/internal/keyfile$
+            - github.com/stampede/stampede/internal/storage$
+            - github.com/stampede/stampede/internal/store$
+            - github.com/stampede/stampede/internal/starter$
           deny: *module
         layer-5:
           list-mode: lax
@@ -165,13 +174,16 @@ linters:
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
             - github.com/stampede/stampede/scenario$
-            - github.com/stampede/stampede/internal/store$
             - github.com/stampede/stampede/internal/stack$
             - github.com/stampede/stampede/internal/result$
             - github.com/stampede/stampede/internal/sim$
             - github.com/stampede/stampede/internal/live$
             - github.com/stampede/stampede/internal/httpload$
             - github.com/stampede/stampede/internal/sensor$
+            - github.com/stampede/stampede/internal/keyfile$
+            - github.com/stampede/stampede/internal/storage$
+            - github.com/stampede/stampede/internal/store$
+            - github.com/stampede/stampede/internal/starter$
           deny: *module
         layer-6:
           list-mode: lax
@@ -192,7 +204,6 @@ linters:
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
             - github.com/stampede/stampede/scenario$
-            - github.com/stampede/stampede/internal/store$
             - github.com/stampede/stampede/internal/stack$
             - github.com/stampede/stampede/internal/result$
             - github.com/stampede/stampede/internal/sim$
@@ -202,6 +213,10 @@ linters:
             - github.com/stampede/stampede/internal/run$
             - github.com/stampede/stampede/internal/report$
             - github.com/stampede/stampede/internal/kube$
+            - github.com/stampede/stampede/internal/keyfile$
+            - github.com/stampede/stampede/internal/storage$
+            - github.com/stampede/stampede/internal/store$
+            - github.com/stampede/stampede/internal/starter$
           deny: *module
         flags-and-progress:
           list-mode: lax
