@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -42,6 +43,38 @@ func openLab(ctx context.Context, runs int) (*lab, error) {
 
 func (l *lab) close() { _ = os.RemoveAll(l.dir) }
 
+var installHints = map[string]string{
+	"nginx":      "on Debian: sudo apt-get install nginx-light",
+	"haproxy":    "on Debian: sudo apt-get install haproxy",
+	"wrk":        "on Debian: sudo apt-get install wrk",
+	"vegeta":     "run: go install github.com/tsenart/vegeta/v12@latest",
+	"bombardier": "run: go install github.com/codesenberg/bombardier@latest",
+}
+
+// needs checks for what a benchmark with a server takes: two cores, and these programs.
+func (l *lab) needs(programs ...string) error {
+	var lacks []error
+	if len(l.cores) < 2 {
+		lacks = append(lacks, errors.New("this benchmark needs two cores"))
+	}
+	for _, program := range programs {
+		if _, err := exec.LookPath(locate(program)); err != nil {
+			lacks = append(lacks, fmt.Errorf("%s is not on the PATH; %s", program, installHints[program]))
+		}
+	}
+	return errors.Join(lacks...)
+}
+
+// locate looks in /usr/sbin too, which is on root's PATH alone.
+func locate(program string) string {
+	for _, name := range []string{program, filepath.Join("/usr/sbin", program)} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return program
+}
+
 // A cost is what a program used, from its start to its exit.
 type cost struct {
 	wall, cpu time.Duration
@@ -57,7 +90,7 @@ type child struct {
 
 // start runs a program in the scratch folder, on one core alone.
 func (l *lab) start(ctx context.Context, core int, program string, args ...string) (*child, error) {
-	c := &child{cmd: exec.CommandContext(ctx, program, args...), started: time.Now()}
+	c := &child{cmd: exec.CommandContext(ctx, locate(program), args...), started: time.Now()}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = l.dir, &c.stdout, &c.stderr
 	return c, startOn(core, c.cmd)
 }

@@ -2,7 +2,7 @@
 // prints a Markdown table. Run it from within the module, on an idle Linux
 // machine:
 //
-//	go run ./bench NAME
+//	go run ./bench NAME [PART]
 //
 // It exits with 1 if a target was missed, and with 2 if it could not measure.
 package main
@@ -18,36 +18,49 @@ import (
 
 type benchmark struct {
 	name, summary string
-	measure       func(context.Context, *lab) ([]row, error)
+	measure       func(context.Context, *lab) (table, error)
+	parts         []benchmark // each can be run alone
 }
 
 // benchmarks has a row for each benchmark, whose code is in a file of that name.
 var benchmarks = []benchmark{
-	{"sim", "the simulator against real time", measureSim},
-	{"tap", "an HTTP tap beside HAProxy", measureTap},
+	{"sim", "the simulator against real time", measureSim, nil},
+	{"tap", "an HTTP tap beside HAProxy", measureTap, nil},
+	{"sender", "the sender beside wrk, vegeta and bombardier", measureSender, senderParts},
 }
 
 func main() {
 	runs := flag.Int("runs", 3, "how often to run each command; the median counts")
 	flag.Usage = usage
 	flag.Parse()
-	chosen := slices.IndexFunc(benchmarks, func(b benchmark) bool { return b.name == flag.Arg(0) })
-	if chosen < 0 || flag.NArg() > 1 || *runs < 1 {
+	chosen, found := choose(benchmarks, flag.Args())
+	if !found || *runs < 1 {
 		usage()
 		os.Exit(2)
 	}
-	rows, err := run(benchmarks[chosen], *runs)
+	rows, err := run(chosen, *runs)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(2)
 	}
-	fmt.Print(markdown(rows))
-	if slices.ContainsFunc(rows, row.missed) {
+	fmt.Print(rows.markdown())
+	if rows.missed() {
 		os.Exit(1)
 	}
 }
 
-func run(b benchmark, runs int) ([]row, error) {
+func choose(among []benchmark, names []string) (benchmark, bool) {
+	i := slices.IndexFunc(among, func(b benchmark) bool { return len(names) > 0 && b.name == names[0] })
+	switch {
+	case i < 0:
+		return benchmark{}, false
+	case len(names) > 1:
+		return choose(among[i].parts, names[1:])
+	}
+	return among[i], true
+}
+
+func run(b benchmark, runs int) (table, error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	l, err := openLab(ctx, runs)
@@ -59,9 +72,12 @@ func run(b benchmark, runs int) ([]row, error) {
 }
 
 func usage() {
-	fmt.Fprint(os.Stderr, "usage: go run ./bench [-runs N] NAME\n\n")
+	fmt.Fprint(os.Stderr, "usage: go run ./bench [-runs N] NAME [PART]\n\n")
 	for _, b := range benchmarks {
 		fmt.Fprintf(os.Stderr, "  %-8s %s\n", b.name, b.summary)
+		for _, part := range b.parts {
+			fmt.Fprintf(os.Stderr, "    %-8s %s\n", part.name, part.summary)
+		}
 	}
 	fmt.Fprintln(os.Stderr)
 	flag.PrintDefaults()

@@ -38,6 +38,20 @@ func startOn(core int, cmd *exec.Cmd) error {
 	return errors.Join(cmd.Start(), unix.SchedSetaffinity(0, &before))
 }
 
+// allowFiles raises the open-file limit. Go does so for itself, but hands the
+// old limit on to children unless the program sets one.
+func allowFiles(least uint64) error {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return fmt.Errorf("reading the open-file limit: %w", err)
+	}
+	if limit.Max < least {
+		return fmt.Errorf("the open-file limit is %d; as root, raise it with: ulimit -Hn %d", limit.Max, least)
+	}
+	limit.Cur = limit.Max
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
+}
+
 // peakBytes is never below this program's own peak, which Linux carries over to
 // a child. A benchmark must therefore keep large data out of its memory.
 func peakBytes(state *os.ProcessState) int64 {

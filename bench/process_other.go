@@ -14,4 +14,6 @@ func allowedCores() ([]int, error) { return nil, errNotLinux }
 
 func startOn(int, *exec.Cmd) error { return errNotLinux }
 
+func allowFiles(uint64) error { return errNotLinux }
+
 func peakBytes(*os.ProcessState) int64 { return 0 }

@@ -22,8 +22,8 @@ const (
 	mostGrowth = 1.1
 )
 
-func measureSim(ctx context.Context, l *lab) ([]row, error) {
-	var rows []row
+func measureSim(ctx context.Context, l *lab) (table, error) {
+	var rows figures
 	short := map[string]simulation{}
 	names := strategy.Names()
 	for _, use := range names {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -17,23 +15,6 @@ const (
 	mostTapRatio   = 1.5
 	tapConnections = 64
 )
-
-const tapOriginConf = `
-daemon off;
-master_process off;
-pid nginx.pid;
-events { worker_connections 1024; }
-http {
-	client_body_temp_path body;
-	proxy_temp_path proxy;
-	fastcgi_temp_path fastcgi;
-	scgi_temp_path scgi;
-	uwsgi_temp_path uwsgi;
-	access_log off;
-	keepalive_requests 100000000;
-	server { listen %s; return 200 "%s"; }
-}
-`
 
 const tapPeerConf = `
 global
@@ -70,30 +51,29 @@ type route struct {
 
 // measureTap gives each proxy a core, and the other to nginx and wrk. The
 // routes take turns, so that a slow spell of the machine falls on all of them.
-func measureTap(ctx context.Context, l *lab) ([]row, error) {
-	if len(l.cores) < 2 {
-		return nil, errors.New("this benchmark needs two cores")
+func measureTap(ctx context.Context, l *lab) (table, error) {
+	if err := l.needs("nginx", "haproxy", "wrk"); err != nil {
+		return nil, err
 	}
-	addrs, err := freeAddrs(3)
+	nginx, err := l.startNginx(ctx, strings.Repeat("x", 1000))
 	if err != nil {
 		return nil, err
 	}
-	origin, front, control := addrs[0], addrs[1], addrs[2]
+	defer nginx.stop()
+	addrs, err := freeAddrs(2)
+	if err != nil {
+		return nil, err
+	}
+	origin, front, control := nginx.addr, addrs[0], addrs[1]
 	for name, text := range map[string]string{
-		"nginx.conf": fmt.Sprintf(tapOriginConf, origin, strings.Repeat("x", 1000)),
-		"http.cfg":   fmt.Sprintf(tapPeerConf, "http", front, origin),
-		"tcp.cfg":    fmt.Sprintf(tapPeerConf, "tcp", front, origin),
-		"keys.lua":   tapScript,
+		"http.cfg": fmt.Sprintf(tapPeerConf, "http", front, origin),
+		"tcp.cfg":  fmt.Sprintf(tapPeerConf, "tcp", front, origin),
+		"keys.lua": tapScript,
 	} {
 		if err := os.WriteFile(filepath.Join(l.dir, name), []byte(text), 0o644); err != nil {
 			return nil, err
 		}
 	}
-	nginx, err := l.serve(ctx, l.cores[1], origin, "nginx", "-p", l.dir, "-c", "nginx.conf", "-e", "stderr")
-	if err != nil {
-		return nil, err
-	}
-	defer nginx.stop()
 
 	direct := &route{name: "no proxy"}
 	tap := &route{name: "tap", command: []string{l.stampede, "tap", front + "=http://" + origin, "--control", control}}
@@ -115,7 +95,7 @@ func measureTap(ctx context.Context, l *lab) ([]row, error) {
 	if added(tap) <= 0 || added(peer) <= 0 {
 		return nil, errors.New("a proxy came out faster than none; run this on an idle machine")
 	}
-	rows := []row{{measure: direct.name, figure: fmt.Sprintf("median %.0f µs, %.0f requests/s", median(direct.latency), median(direct.rate))}}
+	rows := figures{{measure: direct.name, figure: fmt.Sprintf("median %.0f µs, %.0f requests/s", median(direct.latency), median(direct.rate))}}
 	for _, r := range []*route{tap, peer, plain} {
 		rows = append(rows, row{measure: r.name, figure: fmt.Sprintf("adds %.0f µs, %.0f requests/s, %.1f µs of CPU each", added(r), median(r.rate), median(r.cpu))})
 	}
@@ -160,7 +140,7 @@ func (r *route) load(ctx context.Context, l *lab, addr string, connections int, 
 	}
 	wrk, err := l.start(ctx, l.cores[1], "wrk", "-t1", "-c", strconv.Itoa(connections), "-d", length, "-s", "keys.lua", "http://"+addr)
 	if err != nil {
-		return result, fmt.Errorf("%w; on Debian: sudo apt-get install wrk", err)
+		return result, err
 	}
 	if _, err := wrk.wait(); err != nil {
 		return result, err
@@ -171,45 +151,4 @@ func (r *route) load(ctx context.Context, l *lab, addr string, connections int, 
 		return result, fmt.Errorf("not every request was answered:\n%s", &wrk.stdout)
 	}
 	return result, nil
-}
-
-// serve starts a server, and waits until addr takes connections.
-func (l *lab) serve(ctx context.Context, core int, addr, program string, args ...string) (*child, error) {
-	path, err := exec.LookPath(program)
-	if err != nil {
-		path = filepath.Join("/usr/sbin", program) // on root's PATH alone
-	}
-	c, err := l.start(ctx, core, path, args...)
-	if err != nil {
-		return nil, fmt.Errorf("%w; on Debian: sudo apt-get install %s", err, program)
-	}
-	for time.Since(c.started) < 10*time.Second && ctx.Err() == nil {
-		if conn, err := net.Dial("tcp", addr); err == nil {
-			conn.Close()
-			return c, nil
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	c.stop()
-	return nil, fmt.Errorf("%s did not listen on %s\n%s", program, addr, &c.stderr)
-}
-
-// stop kills a server, so that no work that it does on leaving counts as its CPU time.
-func (c *child) stop() (cpu time.Duration) {
-	_ = c.cmd.Process.Kill()
-	_ = c.cmd.Wait() // it reports the signal
-	return c.cmd.ProcessState.UserTime() + c.cmd.ProcessState.SystemTime()
-}
-
-func freeAddrs(count int) ([]string, error) {
-	var addrs []string
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // held until then, so that they differ
-		addrs = append(addrs, listener.Addr().String())
-	}
-	return addrs, nil
 }
