@@ -223,6 +223,7 @@ linters:
           files:
             - $all
             - "!**/internal/cli/*.go"
+            - "!**/internal/starter/*.go" # it reads curl's flags, not ours
             - "!$test"
           deny:
             - pkg: github.com/spf13/pflag

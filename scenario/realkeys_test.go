@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -89,7 +90,7 @@ func TestEndpoints(t *testing.T) {
 		t.Errorf("the keys are %s, at %v", got, s.Endpoints())
 	}
 	want := Request{Method: "GET", Path: "/prices/{key}", Headers: map[string]string{"Accept": "json"}, Expect: Expect{Status: []int{200, 404}, BodyLacks: "error"}}
-	if got := s.RequestOf(1); !reflect.DeepEqual(got, want) || s.RequestOf(3).Method != "POST" {
+	if got := s.RequestOf(1); !reflect.DeepEqual(got, want) || s.RequestOf(3).Method != http.MethodPost {
 		t.Errorf("prices sends %+v, and search %+v", got, s.RequestOf(3))
 	}
 	if s.KeyTTL(2) != time.Minute || s.KeyTTL(3) != 5*time.Second || s.GivenTTLOf(0) != time.Minute || s.GivenTTLOf(1) != 0 {

@@ -68,15 +68,15 @@ func parseAbortRule(text string, options Options) (abortRule, error) {
 	parts := tidyCheck.FindStringSubmatch(check.String())
 	stream, sign, limit := parts[1], parts[3], parts[4]
 	rule := abortRule{text: check.String(), figure: parts[2], inclusive: sign == ">="}
-	switch percentile := strings.TrimPrefix(rule.figure, "p"); {
-	case rule.figure == callsFigure || rule.figure == rateFigure || rule.figure == concurrencyFigure:
+	switch rule.figure {
+	case callsFigure, rateFigure, concurrencyFigure:
 		err = rule.onOrigin(limit, options)
-	case rule.figure == "error_rate":
+	case "error_rate":
 		err = rule.onErrors(limit, options.Scenario)
-	case rule.figure == "max":
+	case "max":
 		err = rule.onLatency(100, limit, options.Scenario)
 	default:
-		if percent, notOne := strconv.ParseFloat(percentile, 64); notOne == nil {
+		if percent, notOne := strconv.ParseFloat(strings.TrimPrefix(rule.figure, "p"), 64); notOne == nil {
 			err = rule.onLatency(percent, limit, options.Scenario)
 		} else {
 			err = fmt.Errorf("%s is known only after the run; give it to --check, or stop on error_rate, p99, max, calls, peak_rate or peak_concurrency", rule.figure)

@@ -44,7 +44,8 @@ func kindsOf(subjects []Subject, found []finding, keys Keys) []Kind {
 func (s Subject) kindOnRoute(route string) Kind {
 	path, query, hasQuery := strings.Cut(s.Label, "?")
 	shown := strings.Split(path, "/")
-	before := strings.Count(route[:strings.Index(route, placeholder)], "/")
+	head, _, _ := strings.Cut(route, placeholder)
+	before := strings.Count(head, "/")
 	after := strings.Count(route[strings.LastIndex(route, placeholder):], "/")
 	if before+after >= len(shown) {
 		return s.kind() // the label is cut short
