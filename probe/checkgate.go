@@ -3,6 +3,7 @@ package probe
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stampede/stampede/internal/units"
 )
@@ -92,7 +93,10 @@ func (c Check) read(r *Report) (Value, bool) {
 func (c Check) judge(r *Report, outside []string) CheckResult {
 	value, measured := c.read(r)
 	result := CheckResult{Check: c.text, Outcome: CheckFail, Value: value, Shown: string(value.Verdict)}
-	doubts := append(c.doubts(r), outside...)
+	doubts := c.doubts(r)
+	if len(outside) > 0 { // which say that the run is unfinished, if it is
+		doubts = append(slices.DeleteFunc(doubts, func(d string) bool { return strings.HasPrefix(d, stoppedAt) }), outside...)
+	}
 	if !measured {
 		result.Outcome, result.Shown, result.Reasons = CheckInconclusive, "not measured", doubts
 		if len(doubts) == 0 {
@@ -105,6 +109,9 @@ func (c Check) judge(r *Report, outside []string) CheckResult {
 	}
 	switch waste := hiddenWaste(r); {
 	case c.brokenBy(value):
+		if own, ok := c.read(r.withoutPauses()); ok && !c.brokenBy(own) {
+			result.Outcome, result.Reasons = CheckInconclusive, []string{r.Late.doubt()}
+		}
 	case waste != "" && c.figure.perRefill && c.isCeiling():
 		result.Reasons = []string{waste}
 	case len(doubts) > 0:
@@ -133,6 +140,9 @@ func (c Check) doubts(r *Report) []string {
 		doubts = append(doubts, fmt.Sprintf("%s of %s were dropped, and the figures leave them out; lower the rate, or give the generator more room.",
 			units.Count(dropped), units.Plural(r.Requests.Scheduled, "request")))
 	}
+	if timeoutsExcused(r) && !slices.Contains(doubts, r.Late.doubt()) {
+		doubts = append(doubts, r.Late.doubt())
+	}
 	if l := r.Latency; l != nil && l.Count < c.figure.sample {
 		doubts = append(doubts, fmt.Sprintf("%s takes %s or more, and the run had %s; run for longer, or check max.",
 			c.figure.name, units.Plural(c.figure.sample, "request"), units.Count(l.Count)))
@@ -157,7 +167,10 @@ func hiddenWaste(r *Report) string {
 	return ""
 }
 
-func failing(r *Report) bool { return r.Requests.ErrorRate() > stallErrorRate }
+func failing(r *Report) bool { return r.withoutPauses().Requests.ErrorRate() > stallErrorRate }
+
+// timeoutsExcused reports whether only a late generator keeps the run from failing.
+func timeoutsExcused(r *Report) bool { return r.Requests.ErrorRate() > stallErrorRate && !failing(r) }
 
 // stalled reads the errors too, since a stampede outranks a stall in the verdict.
 func stalled(r *Report) bool { return failing(r) || r.Verdict == Stalled }

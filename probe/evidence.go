@@ -109,6 +109,9 @@ func (p *Probe) lackingEvidence(r *Report) []string {
 	} else if doubt := p.suspectPrivateCaches(); doubt != "" && !byStream {
 		doubts = append(doubts, doubt)
 	}
+	if p.late.excused {
+		doubts = append(doubts, r.Late.doubt())
+	}
 	if !p.config.Real {
 		return doubts
 	}
@@ -117,7 +120,7 @@ func (p *Probe) lackingEvidence(r *Report) []string {
 			units.Count(dropped), units.Plural(r.Requests.Scheduled, "request")))
 	}
 	limit := Millis(evidenceLag * float64(p.config.T))
-	if !byStream && r.Origin.Amplification != nil && r.Lag != nil && r.Lag.P99 > limit && (p.totals == nil || p.totals.t > 0) {
+	if !byStream && !p.late.excused && r.Origin.Amplification != nil && r.Lag != nil && r.Lag.P99 > limit && (p.totals == nil || p.totals.t > 0) {
 		doubts = append(doubts, fmt.Sprintf("requests were sent late (lag p99 %s, above T/4 = %s), which blurs a herd; lower the rate, or give the generator a core of its own.",
 			r.Lag.P99, limit))
 	}

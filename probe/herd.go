@@ -43,6 +43,7 @@ type herd struct {
 	waiting queue.Timed[uint64] // their tickets, by their end, until settled
 
 	blocked, callers, stalled int64
+	seemStalled               int64 // with the generator's pauses left in
 	longestWait               time.Duration
 	heldLong                  int64         // blocked for over half of the gap
 	awaited                   bool          // a reader waited from before its first call until the fill

@@ -37,6 +37,8 @@ type Config struct {
 	Preloaded bool
 	// Lag is how late a request may have been sent.
 	Lag time.Duration
+	// Pauses keeps a late generator from counting against the target.
+	Pauses Pauses
 
 	// KeyName names a key, and SubjectName the subject of an Unmatched call.
 	// Without them, each goes by its number.
@@ -64,6 +66,7 @@ type Probe struct {
 	latency, blockedLatency, lag *histogram.Histogram
 	blockedOK                    int64
 	slices                       slicer
+	late                         lateness
 
 	keys     pages[key]
 	subjects pages[subject]
@@ -113,6 +116,9 @@ func New(config Config) *Probe {
 		waves:          newWaves(config.T),
 	}
 	p.memory = p.slack
+	if len(config.Pauses.spans) > 0 {
+		p.late.latency = histogram.New()
+	}
 	if len(config.Streams) > 0 {
 		p.split = newSplit(config)
 		p.spanStreams()
@@ -123,144 +129,17 @@ func New(config Config) *Probe {
 	return p
 }
 
-// Request implements Sink.
-func (p *Probe) Request(r Request) {
-	if p.split != nil {
-		p.split.request(r)
-	}
-	p.startCalls(r.At)
-	slice := p.advance(r.At)
-	p.count(&r, slice)
-	if p.config.Sensor == "" {
-		return
-	}
-	if p.totals != nil {
-		p.requestInTotals(&r)
-		return
-	}
-	p.read(&r, false)
-}
-
-// read counts a request among the readers of its key.
-func (p *Probe) read(r *Request, guest bool) {
-	k, pace := p.keys.at(r.Key), &p.pace
-	if p.split != nil {
-		pace = p.paceOf(r.Key)
-	}
-	p.waves.request(k, p.now)
-	p.ideal.request(k, pace, p.now)
-	if p.config.Real && r.Outcome == OK {
-		p.hits.at(r.Key).add(*r, pace.slack)
-	}
-	ticket := p.addReader(k, r, guest)
-	for h := k.herds; h != nil; h = h.next {
-		p.arrive(h, ticket)
-	}
-}
-
-func (p *Probe) count(r *Request, slice *slice) {
-	if r.At != p.latest.at {
-		p.latest = instant{at: r.At, before: p.requests.Scheduled}
-	}
-	p.requests.Scheduled++
-	p.requests.Retries += int64(r.Retries)
-	slice.arrivals++
-	if r.Sent {
-		p.requests.Sent++
-		if p.config.Real {
-			p.lag.Record(r.Lag)
-		}
-	}
-	switch r.Outcome {
-	case OK:
-		p.requests.OK++
-	case Failed:
-		p.requests.Failed++
-		slice.errors++
-	case TimedOut:
-		p.requests.TimedOut++
-		slice.errors++
-	case Dropped:
-		p.requests.Dropped++
-		return
-	}
-	p.latency.Record(r.End - r.At)
-	slice.maxLatency = max(slice.maxLatency, r.End-r.At)
-	if p.config.SeesBlocking && r.Blocked {
-		p.countBlocked(r.End-r.At, r.Outcome)
-	}
-}
-
-func (p *Probe) countBlocked(wait time.Duration, outcome Outcome) {
-	p.blockedLatency.Record(wait)
-	if outcome == OK {
-		p.blockedOK++
-	}
-}
-
-// Call implements Sink.
-func (p *Probe) Call(c Call) {
-	if p.split != nil {
-		p.split.call(c)
-	}
-	p.startCalls(c.Start)
-	p.starting = append(p.starting, c)
-}
-
-func (p *Probe) startCalls(before time.Duration) {
-	if len(p.starting) == 0 || p.starting[0].Start >= before {
-		return
-	}
-	for _, c := range p.starting {
-		p.startCall(c)
-	}
-	p.starting = p.starting[:0]
-}
-
-func (p *Probe) startCall(c Call) {
-	slice := p.advance(c.Start)
-	s := p.subjects.at(c.Subject)
-	if s.open == nil || !p.joins(s.open, c) {
-		s.open = p.openHerd(s, c)
-	}
-	p.addCall(s.open, c)
-
-	p.load.start(s, c, s.open.cold)
-	p.waves.call(&p.load, p.now)
-	slice.calls++
-	slice.peakInFlight = max(slice.peakInFlight, p.load.inFlight())
-}
-
-// Invalidate implements Sink.
-func (p *Probe) Invalidate(i Invalidation) {
-	if p.split != nil {
-		p.split.invalidate(i)
-	}
-	p.startCalls(queue.Never)
-	p.advance(i.At)
-	p.invalidations.add(i)
-	if p.totals != nil {
-		p.totals.invalidations = append(p.totals.invalidations, i)
-	}
-	if i.Removed {
-		p.removals.add(i)
-	}
-	if i.Key == AllKeys {
-		p.ideal.expireAll()
-	} else {
-		p.ideal.expire(p.keys.at(i.Key))
-	}
-}
-
 // Doubt notes evidence that the run lacks, which rules out a pass. The reason
 // should say what to change.
 func (p *Probe) Doubt(reason string) { p.doubts = append(p.doubts, reason) }
+
+const stoppedAt = "the run was stopped at "
 
 // Interrupt notes that the run was stopped after the last record.
 func (p *Probe) Interrupt() {
 	p.startCalls(queue.Never)
 	p.config.Duration = min(p.config.Duration, p.now)
-	p.Doubt("the run was stopped at " + Seconds(p.now).String() + "; let it finish to get a verdict on all of it.")
+	p.Doubt(stoppedAt + Seconds(p.now).String() + "; let it finish to get a verdict on all of it.")
 }
 
 // advance finishes whatever ended before now, and returns the slice that holds it.
@@ -275,63 +154,4 @@ func (p *Probe) advance(now time.Duration) *slice {
 	}
 	p.dropReaders()
 	return p.slices.at(p.now, p.load.inFlight())
-}
-
-// Finish returns the judgement. The probe must not be used again.
-func (p *Probe) Finish() Report {
-	p.startCalls(queue.Never)
-	p.advance(max(p.config.Duration, p.load.lastEnd) - 1)
-	p.now = queue.Never
-	for p.load.ending.Len() > 0 {
-		p.load.end(p.config.Duration)
-	}
-	for p.closing.Len() > 0 {
-		p.tryClosing()
-	}
-
-	r := Report{
-		Requests: p.requests,
-		Origin:   Origin{Sensor: "none"},
-		Latency:  Summarise(p.latency),
-		Lag:      Summarise(p.lag),
-		Timeline: p.slices.timeline(p.config.Sensor != "" && p.totals == nil),
-	}
-	if p.config.SeesBlocking || p.anyOnKeys {
-		r.Requests.Blocked = new(p.blockedLatency.Count())
-		r.BlockedLatency = Summarise(p.blockedLatency)
-	}
-	if p.totals != nil {
-		p.finishTotals(&r)
-	} else if p.config.Sensor != "" {
-		r.Origin = p.origin(r.Requests)
-		r.Herds = p.tally.herdsInOrder()
-		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
-	}
-	r.Doubts = p.lackingEvidence(&r)
-	r.Verdict, r.Reasons = p.judge(&r)
-	if p.split != nil {
-		p.finishStreams(&r)
-	}
-	return r
-}
-
-func (p *Probe) origin(requests Requests) Origin {
-	calls := p.tally.cold.Calls + p.tally.expired.Calls
-	o := Origin{
-		Sensor: p.config.Sensor, Exact: true,
-		Calls:           &calls,
-		PeakConcurrency: new(p.load.peakInFlight), PeakRate: new(p.load.peakRate),
-		T: new(Millis(p.config.T)),
-	}
-	p.tally.sumUp(&o)
-	if ended := requests.Scheduled - requests.Dropped; ended > 0 {
-		o.CallsPerRequest = new(share(calls, ended+p.guests))
-		if requests.Blocked != nil {
-			o.HitRate = new(share(requests.OK-p.blockedOK, ended))
-		}
-	}
-	if p.config.TTL > 0 {
-		o.IdealRefills = new(p.ideal.total())
-	}
-	return o
 }

@@ -122,7 +122,7 @@ func (p *Probe) settle(h *herd, before time.Duration) {
 		wait := r.end - r.at
 		if !r.blocked && !r.guest {
 			r.blocked = true
-			p.countBlocked(wait, r.outcome)
+			p.countBlocked(r.at, r.end, r.outcome)
 		}
 		h.blocked++
 		h.longestWait = max(h.longestWait, wait)
@@ -130,7 +130,10 @@ func (p *Probe) settle(h *herd, before time.Duration) {
 			h.callers++
 		}
 		if wait > h.pace.stallLimit {
-			h.stalled++
+			h.seemStalled++
+			if p.config.Pauses.discount(r.at, r.end) > h.pace.stallLimit {
+				h.stalled++
+			}
 		}
 		if 2*wait > h.gapEnd()-h.start {
 			h.heldLong++
@@ -141,6 +144,30 @@ func (p *Probe) settle(h *herd, before time.Duration) {
 				h.served = r.end
 			}
 		}
+	}
+}
+
+// stragglerSearch bounds how many readers back the cause of a call is sought.
+const stragglerSearch = 64
+
+// blockStraggler takes a call that joined a herd after its fill. The reader who
+// made it may have come after the fill too, and is no hit if it waited for the call.
+func (p *Probe) blockStraggler(h *herd, c Call) {
+	link := h.key.latest
+	for range stragglerSearch {
+		if link == 0 || !p.readers.Holds(link-1) {
+			return
+		}
+		r := p.readers.At(link - 1)
+		if r.at < h.fill {
+			return
+		}
+		if !r.blocked && !r.guest && r.outcome != Dropped && 2*r.end > c.Start+c.End {
+			r.blocked = true
+			p.countBlocked(r.at, r.end, r.outcome)
+			return
+		}
+		link = r.previous(link)
 	}
 }
 

@@ -24,6 +24,9 @@ type Request struct {
 	At  time.Duration // when it was scheduled
 	End time.Duration // its last byte, or when it failed
 	Lag time.Duration // from At until its first attempt was written; 0 unless Sent
+	// Late is from At until the generator got to it. Unlike Lag it leaves out
+	// any wait for a connection, which may be the target's doing. See Pauses.
+	Late time.Duration
 
 	Key     int
 	Stream  int32

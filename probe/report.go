@@ -13,7 +13,9 @@ type Report struct {
 	Latency        *Latency `json:"latency_ms"`
 	BlockedLatency *Latency `json:"blocked_latency_ms"`
 	// Lag is nil in a simulation, which is never late.
-	Lag      *Latency `json:"lag_ms"`
+	Lag *Latency `json:"lag_ms"`
+	// Late is nil unless the generator fell behind.
+	Late     *Late    `json:"late,omitempty"`
 	Timeline Timeline `json:"timeline"`
 
 	Verdict Verdict `json:"verdict"`

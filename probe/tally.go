@@ -71,6 +71,9 @@ func (p *Probe) record(h *herd) {
 	if h.blocked >= crowd && 2*h.stalled > h.blocked && h.stalled > t.stalledReaders {
 		t.worstStall, t.stalledReaders, t.stalledOver = p.detail(h, closed), h.stalled, Millis(h.pace.stallLimit)
 	}
+	if h.blocked >= crowd && 2*h.seemStalled > h.blocked && 2*h.stalled <= h.blocked {
+		p.late.excused = true
+	}
 	if outranks(closed, t.floor) {
 		t.largest = append(t.largest, p.detail(h, closed))
 		if len(t.largest) == 2*keptHerds {

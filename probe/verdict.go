@@ -52,8 +52,7 @@ const (
 	evidenceSpacing = 0.75 // of the TTL, between rises of a count that no reader waited for
 )
 
-func (p *Probe) judge(r *Report) (Verdict, []string) {
-	stalls := p.stalls(r)
+func (p *Probe) judge(r *Report, stalls []string) (Verdict, []string) {
 	if reasons := p.stampedes(r); len(reasons) > 0 {
 		return Stampede, append(reasons, stalls...)
 	}
@@ -84,18 +83,29 @@ func (p *Probe) stampedes(r *Report) []string {
 	return reasons
 }
 
+// stalls leaves out those that a late generator explains, and notes that it did.
 func (p *Probe) stalls(r *Report) []string {
 	var reasons []string
-	if r.Requests.ErrorRate() > stallErrorRate {
+	if failing(r) {
 		reasons = append(reasons, describeErrors(r.Requests))
 	}
+	p.late.excused = p.late.excused || timeoutsExcused(r)
 	if p.totals != nil {
-		return append(reasons, p.stallsInTotals()...)
+		waits := p.stallsInTotals()
+		// Totals keep no single wait to take a pause out of.
+		if len(waits) > 0 && r.Late != nil && 2*r.Late.Longest > Millis(max(leastStall, stallFactor*p.totals.t)) {
+			waits, p.late.excused = nil, true
+		}
+		return append(reasons, waits...)
 	}
 	if h := p.tally.worstStall; h.Size > 0 {
 		reasons = append(reasons, fmt.Sprintf("%s and %s waited over %s, the longest for %s, where a call takes %s.",
 			opening(h), units.Plural(p.tally.stalledReaders, "reader"), p.tally.stalledOver, h.LongestWait, h.T))
 	} else if waits := r.BlockedLatency; waits != nil && waits.P50 > Millis(p.stallLimit) {
+		if r.Late != nil && 2*p.late.ownStalls < waits.Count {
+			p.late.excused = true
+			return reasons
+		}
 		reasons = append(reasons, fmt.Sprintf("the median blocked request waited %s, where a call takes %s.",
 			waits.P50, Millis(p.config.T)))
 	}

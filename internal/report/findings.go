@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
@@ -31,7 +32,7 @@ func findings(r *result.Result) []finding {
 		if clauses := price(run); len(clauses) > 0 && run != fix {
 			sentences = append(sentences, "this "+list(clauses))
 		}
-		sentences = slices.Concat(sentences, doubts(run), shortages(run))
+		sentences = slices.Concat(sentences, doubts(run), shortages(run), lateness(run, r.Plan))
 		if len(sentences) == 0 {
 			continue
 		}
@@ -66,6 +67,7 @@ func allFailed(run *result.Run) bool { return run.Requests.OK == 0 && run.Reques
 
 var shortageCures = map[string]string{
 	"descriptors": "raise the open-file limit with `ulimit -n`",
+	"CPU":         "lower --rate, or give it a core of its own",
 	"ports":       "lower --rate, or have the target keep connections alive",
 }
 
@@ -81,6 +83,17 @@ func shortages(run *result.Run) []string {
 			lacked, units.Plural(run.Replies.Shortages[lacked], "request"), cmp.Or(shortageCures[lacked], "lower --rate")))
 	}
 	return sentences
+}
+
+// lateness warns of a generator that shows in the latency, unless a doubt does.
+func lateness(run *result.Run, plan result.Plan) []string {
+	late := run.Late
+	if late == nil || time.Duration(late.Longest) < 100*time.Millisecond && 10*time.Duration(late.Total) < time.Duration(plan.Duration) ||
+		late.Latency == nil || slices.ContainsFunc(run.Doubts, func(d string) bool { return strings.Contains(d, "a core of its own") }) {
+		return nil
+	}
+	return []string{fmt.Sprintf("the generator was short of CPU: it fell behind for %s in all, and by up to %s. The latency includes that, and p99 is %s without it; lower --rate, or give it a core of its own",
+		late.Total, late.Longest, late.Latency.P99)}
 }
 
 // plainWord leaves out p99, --prime and λ×T, which a capital would spoil.

@@ -98,8 +98,11 @@ type Replies struct {
 	Statuses map[int]int64    `json:"statuses"`
 	Failures map[string]int64 `json:"failures"` // by cause
 	// Shortages counts what the generator itself ran out of, by cause.
-	Shortages   map[string]int64 `json:"shortages"`
-	Connections int64            `json:"connections"`
+	Shortages map[string]int64 `json:"shortages"`
+	// Driver is "epoll" or "portable", and Loops how many epoll loops ran.
+	Driver      string `json:"driver"`
+	Loops       int    `json:"loops,omitempty"`
+	Connections int64  `json:"connections"`
 	// Redirects counts those that were taken as ok, since no status was expected.
 	Redirects int64 `json:"redirects"`
 }

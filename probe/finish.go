@@ -1,0 +1,64 @@
+package probe
+
+import "github.com/stampede/stampede/internal/queue"
+
+// Finish returns the judgement. The probe must not be used again.
+func (p *Probe) Finish() Report {
+	p.startCalls(queue.Never)
+	p.advance(max(p.config.Duration, p.load.lastEnd) - 1)
+	p.now = queue.Never
+	for p.load.ending.Len() > 0 {
+		p.load.end(p.config.Duration)
+	}
+	for p.closing.Len() > 0 {
+		p.tryClosing()
+	}
+
+	r := Report{
+		Requests: p.requests,
+		Origin:   Origin{Sensor: "none"},
+		Latency:  Summarise(p.latency),
+		Lag:      Summarise(p.lag),
+		Late:     p.summariseLate(),
+		Timeline: p.slices.timeline(p.config.Sensor != "" && p.totals == nil),
+	}
+	if p.config.SeesBlocking || p.anyOnKeys {
+		r.Requests.Blocked = new(p.blockedLatency.Count())
+		r.BlockedLatency = Summarise(p.blockedLatency)
+	}
+	if p.totals != nil {
+		p.finishTotals(&r)
+	} else if p.config.Sensor != "" {
+		r.Origin = p.origin(r.Requests)
+		r.Herds = p.tally.herdsInOrder()
+		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
+	}
+	stalls := p.stalls(&r)
+	r.Doubts = p.lackingEvidence(&r)
+	r.Verdict, r.Reasons = p.judge(&r, stalls)
+	if p.split != nil {
+		p.finishStreams(&r)
+	}
+	return r
+}
+
+func (p *Probe) origin(requests Requests) Origin {
+	calls := p.tally.cold.Calls + p.tally.expired.Calls
+	o := Origin{
+		Sensor: p.config.Sensor, Exact: true,
+		Calls:           &calls,
+		PeakConcurrency: new(p.load.peakInFlight), PeakRate: new(p.load.peakRate),
+		T: new(Millis(p.config.T)),
+	}
+	p.tally.sumUp(&o)
+	if ended := requests.Scheduled - requests.Dropped; ended > 0 {
+		o.CallsPerRequest = new(share(calls, ended+p.guests))
+		if requests.Blocked != nil {
+			o.HitRate = new(share(requests.OK-p.blockedOK, ended))
+		}
+	}
+	if p.config.TTL > 0 {
+		o.IdealRefills = new(p.ideal.total())
+	}
+	return o
+}

@@ -1,0 +1,145 @@
+package probe
+
+import (
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+)
+
+// Request implements Sink.
+func (p *Probe) Request(r Request) {
+	if p.split != nil {
+		p.split.request(r)
+	}
+	p.startCalls(r.At)
+	slice := p.advance(r.At)
+	p.count(&r, slice)
+	if p.config.Sensor == "" {
+		return
+	}
+	if p.totals != nil {
+		p.requestInTotals(&r)
+		return
+	}
+	p.read(&r, false)
+}
+
+// read counts a request among the readers of its key.
+func (p *Probe) read(r *Request, guest bool) {
+	k, pace := p.keys.at(r.Key), &p.pace
+	if p.split != nil {
+		pace = p.paceOf(r.Key)
+	}
+	p.waves.request(k, p.now)
+	p.ideal.request(k, pace, p.now)
+	if p.config.Real && r.Outcome == OK {
+		p.hits.at(r.Key).add(*r, pace.slack)
+	}
+	ticket := p.addReader(k, r, guest)
+	for h := k.herds; h != nil; h = h.next {
+		p.arrive(h, ticket)
+	}
+}
+
+func (p *Probe) count(r *Request, slice *slice) {
+	if r.At != p.latest.at {
+		p.latest = instant{at: r.At, before: p.requests.Scheduled}
+	}
+	p.requests.Scheduled++
+	p.requests.Retries += int64(r.Retries)
+	slice.arrivals++
+	if r.Sent {
+		p.requests.Sent++
+		if p.config.Real {
+			p.lag.Record(r.Lag)
+		}
+	}
+	switch r.Outcome {
+	case OK:
+		p.requests.OK++
+	case Failed:
+		p.requests.Failed++
+		slice.errors++
+	case TimedOut:
+		p.requests.TimedOut++
+		slice.errors++
+	case Dropped:
+		p.requests.Dropped++
+		return
+	}
+	p.latency.Record(r.End - r.At)
+	if p.late.latency != nil {
+		p.countLate(r)
+	}
+	slice.maxLatency = max(slice.maxLatency, r.End-r.At)
+	if p.config.SeesBlocking && r.Blocked {
+		p.countBlocked(r.At, r.End, r.Outcome)
+	}
+}
+
+func (p *Probe) countBlocked(at, end time.Duration, outcome Outcome) {
+	p.blockedLatency.Record(end - at)
+	if p.config.Pauses.discount(at, end) > p.stallLimit {
+		p.late.ownStalls++
+	}
+	if outcome == OK {
+		p.blockedOK++
+	}
+}
+
+// Call implements Sink.
+func (p *Probe) Call(c Call) {
+	if p.split != nil {
+		p.split.call(c)
+	}
+	p.startCalls(c.Start)
+	p.starting = append(p.starting, c)
+}
+
+func (p *Probe) startCalls(before time.Duration) {
+	if len(p.starting) == 0 || p.starting[0].Start >= before {
+		return
+	}
+	for _, c := range p.starting {
+		p.startCall(c)
+	}
+	p.starting = p.starting[:0]
+}
+
+func (p *Probe) startCall(c Call) {
+	slice := p.advance(c.Start)
+	s := p.subjects.at(c.Subject)
+	if s.open == nil || !p.joins(s.open, c) {
+		s.open = p.openHerd(s, c)
+	}
+	p.addCall(s.open, c)
+	if !p.config.SeesBlocking && s.open.key != nil && c.Start > s.open.fill {
+		p.blockStraggler(s.open, c)
+	}
+
+	p.load.start(s, c, s.open.cold)
+	p.waves.call(&p.load, p.now)
+	slice.calls++
+	slice.peakInFlight = max(slice.peakInFlight, p.load.inFlight())
+}
+
+// Invalidate implements Sink.
+func (p *Probe) Invalidate(i Invalidation) {
+	if p.split != nil {
+		p.split.invalidate(i)
+	}
+	p.startCalls(queue.Never)
+	p.advance(i.At)
+	p.invalidations.add(i)
+	if p.totals != nil {
+		p.totals.invalidations = append(p.totals.invalidations, i)
+	}
+	if i.Removed {
+		p.removals.add(i)
+	}
+	if i.Key == AllKeys {
+		p.ideal.expireAll()
+	} else {
+		p.ideal.expire(p.keys.at(i.Key))
+	}
+}
