@@ -1,13 +1,14 @@
 package http1
 
-import (
-	"bytes"
-	"math"
-)
+import "bytes"
 
 // MaxHeaderBytes bounds a reply's status line and headers, those of any 1xx
 // replies included. It bounds each chunk's size line, and the trailers, too.
 const MaxHeaderBytes = 1 << 20
+
+// keptLine is how much of a line is read. The rest only passes through, so
+// that a server cannot make each connection hold MaxHeaderBytes.
+const keptLine = 4 << 10
 
 // A ReplyError is why bytes are not a reply. Its text is a short cause, fit
 // for counting by.
@@ -56,18 +57,6 @@ type Parser struct {
 	required, forbidden search
 }
 
-// head is what the status line and headers have said so far.
-type head struct {
-	status           int
-	http10           bool
-	close, keepAlive bool
-	hasLength        bool
-	encoded, chunked bool
-	compressed       bool
-	lastFrames       bool // the last header was one that frames the body
-	label            Label
-}
-
 // Reset readies the parser for the next reply, to a HEAD request or another.
 func (p *Parser) Reset(toHead bool) {
 	*p = Parser{
@@ -98,8 +87,12 @@ func (p *Parser) Feed(data []byte) (used int, err error) {
 		switch p.state {
 		case inBody, inChunk, inBodyUntilClose:
 			n = p.feedBody(data[used:])
-			p.required.feed(p.expected.contains, data[used:used+n])
-			p.forbidden.feed(p.expected.lacks, data[used:used+n])
+			if p.expected.readsBody() {
+				p.required.feed(p.expected.contains, data[used:used+n])
+				p.forbidden.feed(p.expected.lacks, data[used:used+n])
+			}
+		case inHeaders:
+			n, err = p.feedHeaders(data[used:])
 		default:
 			n, err = p.feedLine(data[used:])
 		}
@@ -148,7 +141,7 @@ func (p *Parser) feedLine(data []byte) (int, error) {
 	}
 	line := data[:n]
 	if !whole || len(p.partial) > 0 {
-		p.partial = append(p.partial, line...)
+		p.partial = append(p.partial, line[:min(n, keptLine+len("\r\n")-len(p.partial))]...)
 		line = p.partial
 	}
 	if !whole {
@@ -160,7 +153,16 @@ func (p *Parser) feedLine(data []byte) (int, error) {
 		return n, nil
 	}
 	p.partial = p.partial[:0]
-	return n, p.line(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))
+	return n, p.line(content(line[:len(line)-1]))
+}
+
+// content is what is read of a line, given the bytes before its line feed.
+func content(line []byte) []byte {
+	n := len(line)
+	if n > 0 && line[n-1] == '\r' {
+		n--
+	}
+	return line[:min(n, keptLine)]
 }
 
 func (p *Parser) line(line []byte) error {
@@ -191,90 +193,10 @@ func (p *Parser) line(line []byte) error {
 	return nil
 }
 
-const version = "HTTP/1."
-
-func (p *Parser) statusLine(line []byte) error {
-	rest, ok := bytes.CutPrefix(line, []byte(version))
-	if !ok || len(rest) < 2 || rest[0] < '0' || rest[0] > '9' || rest[1] != ' ' {
-		return ErrStatusLine
-	}
-	code, _, _ := bytes.Cut(trimBlanks(rest[2:]), []byte(" "))
-	status, ok := parseNumber(code, 10)
-	if !ok || len(code) != 3 || status < 100 {
-		return ErrStatusLine
-	}
-	p.head = head{status: int(status), http10: rest[0] == '0'}
-	p.state = inHeaders
-	return nil
-}
-
-// headerLine is the one place that headers pass through.
-func (p *Parser) headerLine(line []byte) error {
-	if isBlank(line[0]) {
-		// A folded line continues the last header. Guessing at a folded
-		// length would put every later reply out of step.
-		if p.lastFrames {
-			return ErrHeader
-		}
-		return nil
-	}
-	colon := bytes.IndexByte(line, ':')
-	if colon <= 0 {
-		return ErrHeader
-	}
-	name, value := line[:colon], line[colon+1:]
-	p.lastFrames = false
-	switch {
-	case isWord(name, "content-length"):
-		length, ok := parseNumber(trimBlanks(value), 10)
-		if !ok || p.hasLength && length != p.remaining {
-			return ErrLength
-		}
-		p.remaining, p.hasLength, p.lastFrames = length, true, true
-	case isWord(name, "transfer-encoding") && !p.http10:
-		last := value[bytes.LastIndexByte(value, ',')+1:]
-		p.encoded, p.chunked, p.lastFrames = true, isWord(trimBlanks(last), "chunked"), true
-		p.compressed = p.compressed || !isWord(trimBlanks(value), "chunked")
-	case p.expected.readsBody() && isWord(name, "content-encoding"):
-		coding := trimBlanks(value)
-		p.compressed = p.compressed || len(coding) > 0 && !isWord(coding, "identity")
-	case isWord(name, "connection"):
-		for len(value) > 0 {
-			var option []byte
-			option, value, _ = bytes.Cut(value, []byte(","))
-			p.close = p.close || isWord(trimBlanks(option), "close")
-			p.keepAlive = p.keepAlive || isWord(trimBlanks(option), "keep-alive")
-		}
-	default:
-		p.label = p.label.with(name, value)
-	}
-	return nil
-}
-
-// endHeaders finds how the body is framed, by RFC 9112 section 6.3.
-func (p *Parser) endHeaders() {
-	switch {
-	case p.status == 101: // what follows is no longer HTTP
-		p.state, p.close = complete, true
-	case p.status < 200:
-		p.state = inStatusLine
-	case p.toHead || p.status == 204 || p.status == 304:
-		p.state = complete
-	case p.chunked:
-		p.state, p.lineBytes = inChunkSize, 0
-	case p.encoded || !p.hasLength:
-		p.state, p.close = inBodyUntilClose, true
-	case p.remaining == 0:
-		p.state = complete
-	default:
-		p.state = inBody
-	}
-}
-
 func (p *Parser) chunkSize(line []byte) error {
 	digits, _, _ := bytes.Cut(line, []byte(";"))
 	size, ok := parseNumber(trimBlanks(digits), 16)
-	if !ok {
+	if !ok || len(digits) == keptLine {
 		return ErrChunk
 	}
 	p.state, p.remaining, p.lineBytes = inChunk, size, 0
@@ -283,29 +205,3 @@ func (p *Parser) chunkSize(line []byte) error {
 	}
 	return nil
 }
-
-// parseNumber takes digits alone, where strconv would take a sign, and would
-// allocate for the string.
-func parseNumber(digits []byte, base int64) (n int64, ok bool) {
-	for _, c := range digits {
-		digit := base
-		if lower := c | 0x20; '0' <= c && c <= '9' {
-			digit = int64(c - '0')
-		} else if 'a' <= lower && lower <= 'f' {
-			digit = int64(lower-'a') + 10
-		}
-		if digit >= base || n >= math.MaxInt64/16 {
-			return 0, false
-		}
-		n = n*base + digit
-	}
-	return n, len(digits) > 0
-}
-
-func isWord(b []byte, word string) bool {
-	return len(b) == len(word) && bytes.EqualFold(b, []byte(word))
-}
-
-func isBlank(c byte) bool { return c == ' ' || c == '\t' }
-
-func trimBlanks(b []byte) []byte { return bytes.Trim(b, " \t") }

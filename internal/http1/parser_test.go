@@ -122,15 +122,18 @@ var badReplies = map[string]ReplyError{
 	"HTTP/1.1 20 OK\r\n\r\n":    ErrStatusLine,
 	"HTTP/1.1 2000 OK\r\n\r\n":  ErrStatusLine,
 	okLine + "no colon\r\n\r\n": ErrHeader,
-	okLine + "Content-Length: 1\r\n 2\r\n\r\n":                ErrHeader,
-	okLine + "Content-Length: -1\r\n\r\n":                     ErrLength,
-	okLine + "Content-Length: 1a\r\n\r\n":                     ErrLength,
-	okLine + "Content-Length: 99999999999999999999\r\n\r\n":   ErrLength,
-	okLine + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n": ErrLength,
-	okLine + "Content-Length: 5\r\n\r\nabc":                   ErrCutOff,
-	chunkedHead + "zz\r\n":                                    ErrChunk,
-	chunkedHead + "ffffffffffffffff\r\n":                      ErrChunk,
-	chunkedHead + "1\r\nab\r\n":                               ErrChunk,
+	okLine + "Content-Length: 1\r\n 2\r\n\r\n":                                ErrHeader,
+	okLine + "Content-Length: -1\r\n\r\n":                                     ErrLength,
+	okLine + "Content-Length: 1a\r\n\r\n":                                     ErrLength,
+	okLine + "Content-Length: 99999999999999999999\r\n\r\n":                   ErrLength,
+	okLine + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n":                 ErrLength,
+	okLine + "Content-Length: 5\r\n\r\nabc":                                   ErrCutOff,
+	okLine + "Content-Length : 0\r\n\r\n":                                     ErrHeader,
+	okLine + "Content-Length: " + strings.Repeat("0", keptLine) + "1\r\n\r\n": ErrHeader,
+	chunkedHead + strings.Repeat("0", keptLine) + "1\r\n":                     ErrChunk,
+	chunkedHead + "zz\r\n":                                                    ErrChunk,
+	chunkedHead + "ffffffffffffffff\r\n":                                      ErrChunk,
+	chunkedHead + "1\r\nab\r\n":                                               ErrChunk,
 }
 
 func TestBadRepliesNameTheirCause(t *testing.T) {
@@ -154,6 +157,25 @@ func TestTheLimitIsOnHeadersAlone(t *testing.T) {
 	}
 }
 
+func TestALongLineIsNotKept(t *testing.T) {
+	for size := keptLine - 12; size < keptLine+4; size++ {
+		data := []byte(okLine + "Big: " + strings.Repeat("x", size) + "\r\nContent-Length: 1\r\n\r\na")
+		for i := range data {
+			if got, want := parse(false, data[:i], data[i:]), (reading{status: 200, used: len(data), keepAlive: true}); got != want {
+				t.Fatalf("%d bytes split at %d: %+v", size, i, got)
+			}
+		}
+	}
+	var p Parser
+	_, _ = p.Feed([]byte(okLine + "Big: "))
+	for range 500 {
+		_, _ = p.Feed(bytes.Repeat([]byte("x"), 1000))
+	}
+	if cap(p.partial) > 2*keptLine {
+		t.Errorf("%d bytes kept", cap(p.partial))
+	}
+}
+
 func TestParsingAllocatesNothing(t *testing.T) {
 	reply := []byte(okLine + "Connection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n3;x\r\nabc\r\n0\r\n\r\n")
 	var p Parser
@@ -168,7 +190,7 @@ func TestParsingAllocatesNothing(t *testing.T) {
 }
 
 // FuzzParser holds that where bytes are split changes nothing, and that a
-// reply which both parsers accept has one status.
+// reply which both parsers accept has one status and one end.
 func FuzzParser(f *testing.F) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 30 {
@@ -184,7 +206,7 @@ func FuzzParser(f *testing.F) {
 		if pieces := parse(false, data[:split], data[split:]); pieces != whole {
 			t.Fatalf("whole: %+v; split at %d: %+v", whole, split, pieces)
 		}
-		if peer := parseWithNetHTTP("GET", data); whole.status >= 200 && peer.err == nil && whole.status != peer.status {
+		if peer := parseWithNetHTTP("GET", data); whole.status >= 200 && peer.err == nil && (whole.status != peer.status || whole.used != peer.used) {
 			t.Fatalf("got %+v; net/http: %+v", whole, peer)
 		}
 	})
