@@ -26,6 +26,7 @@ var (
 	shortages = map[syscall.Errno]string{
 		syscall.EMFILE: "descriptors", 10024: "descriptors",
 		syscall.ENFILE:        "descriptors",
+		syscall.ENOSPC:        "descriptors", // epoll may watch no more
 		syscall.EADDRNOTAVAIL: "ports", 10049: "ports",
 		syscall.EADDRINUSE: "ports", 10048: "ports",
 		syscall.ENOBUFS: "memory", 10055: "ports",

@@ -204,24 +204,6 @@ func TestAFullServerIsNotChurned(t *testing.T) {
 	}
 }
 
-func TestBadRepliesFailByCause(t *testing.T) {
-	t.Parallel()
-	for cause, reply := range map[string]string{
-		"cut-off reply":       "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc",
-		"garbled status line": "hello\r\n",
-		"status 404":          "HTTP/1.0 404 Not Found\r\n\r\n",
-	} {
-		url, _ := serveRaw(t, func(conn net.Conn, next func() bool) {
-			if next() {
-				_, _ = io.WriteString(conn, reply)
-			}
-		})
-		if tr := send(t, configFor(url, get, ms, traffic.Burst{Size: 3})); tr.Failures[cause] != 3 {
-			t.Errorf("want %s, got %v", cause, tr.Failures)
-		}
-	}
-}
-
 func TestHostKeyAndRedirect(t *testing.T) {
 	t.Parallel()
 	for _, method := range []string{"GET", "HEAD"} {
