@@ -1,6 +1,7 @@
 package httpload
 
 import (
+	"context"
 	"time"
 
 	"github.com/stampede/stampede/internal/http1"
@@ -14,6 +15,15 @@ type driver interface {
 	// stop abandons the dials, and waits until every link has gone. It is
 	// called without the lock, after the links have been closed.
 	stop()
+}
+
+// A loopDriver also steps the pacer, from the loops that wait on its links. Its
+// links write a little after send, and so report departed or closedUnused.
+type loopDriver interface {
+	driver
+	// pace returns once every request has ended, or ctx has.
+	pace(ctx context.Context)
+	loopCount() int
 }
 
 // A link carries one request at a time.

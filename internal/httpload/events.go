@@ -104,3 +104,51 @@ func (p *pacer) broken(s *slot, at time.Time, err error) {
 	}
 	p.replenish()
 }
+
+// A departure is when a link began to write the request that it had been given.
+type departure struct {
+	slot *slot
+	at   time.Time
+}
+
+func (p *pacer) departed(all []departure) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, d := range all {
+		if d.slot.state == busy && d.slot.attempt.retry == 0 {
+			e := p.ledger.current(d.slot.attempt)
+			lag := min(d.at.Sub(p.start), e.deadline) - e.record.At
+			e.record.Late += max(lag-e.record.Lag, 0)
+			e.record.Lag = lag
+		}
+	}
+}
+
+// closedUnused is the end of a link before it wrote any of the request that it
+// may have been given. That request goes on another.
+func (p *pacer) closedUnused(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.state == gone {
+		return
+	}
+	now, a, given := p.clock(), s.attempt, s.state == busy
+	if given && s.idleSince.IsZero() {
+		p.pool.discard(s)
+	} else {
+		p.pool.lostIdle(s, now)
+	}
+	if given {
+		e := p.ledger.current(a)
+		if p.release(e); a.retry == 0 {
+			e.record.Sent, e.record.Lag = false, 0
+			p.ledger.sent.Add(-1)
+		}
+		if s.used || !s.idleSince.IsZero() {
+			p.try(a, e.deadline-p.cfg.Timeout, now.Sub(p.start))
+		} else { // as in opened
+			p.fail(a, e, now.Sub(p.start), failure{outcome: probe.Failed, cause: causeOf(http1.ErrNoReply)})
+		}
+	}
+	p.replenish()
+}

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,6 +17,18 @@ import (
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/traffic"
 )
+
+// portableOnly says which of the two passes over the tests this is.
+var portableOnly bool
+
+// TestMain runs every test on each driver that this system has.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	if portableOnly = true; code == 0 && runtime.GOOS == "linux" {
+		code = m.Run()
+	}
+	os.Exit(code)
+}
 
 const ms = time.Millisecond
 
@@ -58,6 +72,7 @@ func newTrial(t *testing.T, cfg Config) *trial {
 
 func newTrialBy(t *testing.T, cfg Config, prepare func(context.Context, Config) (*Sender, error)) *trial {
 	t.Helper()
+	t.Logf("kept to the portable driver: %v", portableOnly)
 	tr := &trial{cfg: cfg, outcomes: map[probe.Outcome]int64{}}
 	cfg.Record = func(r probe.Request) {
 		tr.records = append(tr.records, r)

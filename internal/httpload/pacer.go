@@ -17,6 +17,8 @@ const (
 	tick = 10 * time.Millisecond
 	// sendsPerStep bounds how long a burst keeps replies from the lock.
 	sendsPerStep = 64
+	// longestUnheard bounds how long unread replies put off the timeouts.
+	longestUnheard = time.Second
 )
 
 // The pacer sends each arrival when it is due, and follows it to its end. It
@@ -32,6 +34,7 @@ type pacer struct {
 	next     traffic.Arrival
 	more     bool // next is valid
 	arrived  uint64
+	lastAt   time.Duration // of the latest arrival
 	forecast *forecast
 	nextTend time.Duration
 	ledger   ledger
@@ -88,12 +91,44 @@ func (p *pacer) step() (next time.Duration, more bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
+	return p.advance(now, now)
+}
+
+// An outlook is what a loop needs to know after a step.
+type outlook struct {
+	wait    time.Duration // until the next step
+	behind  bool          // more arrivals are due
+	inBurst bool          // they are part of a burst, and have links to go on
+	waiters bool          // some attempts have no link
+	over    bool          // every request has ended
+}
+
+// stepUnheard is step for a driver that may not have read the replies of the
+// last while. No request is given up whose reply could be among them.
+func (p *pacer) stepUnheard(while time.Duration) outlook {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stopped {
+		return outlook{wait: tick, over: true}
+	}
+	now := p.now()
+	next, more := p.advance(now, now-min(while, longestUnheard))
+	behind := p.more && p.next.At <= now
+	return outlook{
+		wait: next - now, behind: behind, waiters: p.waiting > 0, over: !more,
+		inBurst: behind && p.next.At == p.lastAt && p.pool.hasIdle(),
+	}
+}
+
+// advance takes the time up to which every reply has been reported.
+func (p *pacer) advance(now, heard time.Duration) (next time.Duration, more bool) {
 	for i := 0; i < sendsPerStep && p.more && p.next.At <= now; i++ {
 		p.arrive(p.next, now)
+		p.lastAt = p.next.At
 		p.next, p.more = p.cursor.Next()
 	}
-	next = min(p.expireFirstAttempts(now), p.advanceRetries(now))
-	p.judgeWatches(now)
+	next = min(p.expireFirstAttempts(heard), p.advanceRetries(now, heard))
+	p.judgeWatches(heard)
 	if now >= p.nextTend {
 		p.tend(now)
 		p.nextTend = now + tick
@@ -110,7 +145,7 @@ func (p *pacer) step() (next time.Duration, more bool) {
 }
 
 func (p *pacer) arrive(a traffic.Arrival, now time.Duration) {
-	ticket := p.ledger.entries.Push(entry{record: probe.Request{At: a.At, Key: a.Key, Stream: int32(a.Stream)}})
+	ticket := p.ledger.entries.Push(entry{record: probe.Request{At: a.At, Late: now - a.At, Key: a.Key, Stream: int32(a.Stream)}})
 	p.arrived++
 	p.ledger.unended++
 	p.forecast.arrived(a.At)
@@ -221,8 +256,8 @@ func (p *pacer) expireFirstAttempts(now time.Duration) time.Duration {
 }
 
 // advanceRetries returns when a retry next needs attention.
-func (p *pacer) advanceRetries(now time.Duration) time.Duration {
-	for p.retries.NextAt() <= now {
+func (p *pacer) advanceRetries(now, heard time.Duration) time.Duration {
+	for p.retries.NextAt() <= heard {
 		due, a := p.retries.Pop()
 		switch e := p.ledger.current(a); {
 		case e == nil:

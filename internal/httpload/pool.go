@@ -25,7 +25,7 @@ const (
 type slot struct {
 	link      link
 	state     slotState
-	used      bool
+	used      bool    // it has carried a reply
 	attempt   attempt // while busy
 	idleSince time.Time
 	// older and newer are its neighbours in the ring of idle links, or nil.
@@ -136,13 +136,15 @@ func (p *pool) takeIdle() *slot {
 	return s
 }
 
+func (p *pool) hasIdle() bool { return len(p.open) > p.busy }
+
 func (p *pool) occupy(s *slot, a attempt) {
-	s.state, s.used, s.attempt = busy, true, a
+	s.state, s.attempt = busy, a
 	p.busy++
 }
 
 func (p *pool) vacate(s *slot) {
-	s.state = idle
+	s.state, s.used = idle, true
 	p.busy--
 }
 

@@ -19,7 +19,7 @@ const (
 // A Sender is a run that is ready to start. It runs once.
 type Sender struct {
 	pacer   *pacer
-	alarm   alarm
+	loops   loopDriver // nil if the Sender steps the pacer itself
 	record  func(probe.Request)
 	closing sync.Once
 }
@@ -36,8 +36,13 @@ func Prepare(ctx context.Context, cfg Config) (*Sender, error) {
 
 func prepare(ctx context.Context, cfg Config, r route, descriptors int) (*Sender, error) {
 	p := newPacer(cfg, r, descriptors)
-	p.pool.driver = newPortable(r, cfg, p)
-	s := &Sender{pacer: p, alarm: newAlarm(), record: cfg.Record}
+	s := &Sender{pacer: p, record: cfg.Record}
+	if r.tls == nil {
+		s.loops = newEpoll(r, cfg, p)
+	}
+	if p.pool.driver = s.loops; s.loops == nil {
+		p.pool.driver = newPortable(r, cfg, p)
+	}
 
 	// Connections that will not open are no reason to refuse the run: how the
 	// target copes with them is part of the result.
@@ -68,20 +73,33 @@ func (s *Sender) Run(ctx context.Context, start time.Time) Summary {
 	ended := make(chan struct{})
 	var recorder sync.WaitGroup
 	recorder.Go(func() { s.recordUntil(ended) })
+	driver, loops := "portable", 0
+	if s.loops != nil {
+		driver, loops = "epoll", s.loops.loopCount()
+		s.loops.pace(ctx)
+	} else {
+		s.pace(ctx, start)
+	}
+	summary := s.pacer.stop()
+	_, _ = driver, loops
+	close(ended)
+	recorder.Wait()
+	return summary
+}
+
+func (s *Sender) pace(ctx context.Context, start time.Time) {
+	alarm := newAlarm()
+	defer alarm.close()
 	for ctx.Err() == nil {
 		woke := time.Since(start)
 		next, more := s.pacer.step()
 		if !more {
-			break
+			return
 		}
 		if next > woke {
-			s.alarm.sleep(max(next, woke+shortestSleep) - time.Since(start))
+			alarm.sleep(max(next, woke+shortestSleep) - time.Since(start))
 		}
 	}
-	summary := s.pacer.stop()
-	close(ended)
-	recorder.Wait()
-	return summary
 }
 
 // recordUntil hands over records outside the pacer's lock, so that a slow
@@ -117,6 +135,5 @@ func (s *Sender) Close() {
 	s.closing.Do(func() {
 		s.pacer.stop()
 		s.pacer.pool.driver.stop()
-		s.alarm.close()
 	})
 }

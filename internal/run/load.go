@@ -39,8 +39,10 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 	}
 	defer requests.close()
 	lag := histogram.New()
+	var pauses probe.Pauses
 	var record probe.Request // outside Record, so that no request allocates
 	config.Record = func(r probe.Request) {
+		pauses.Add(r)
 		record = r
 		to.complete(&record)
 		if r.Sent {
@@ -72,6 +74,7 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 
 	// A watcher's own Lag is how far its clock may be off.
 	seen.config.Real, seen.config.Lag = true, seen.config.Lag+lag.Quantile(99)
+	seen.config.Pauses = pauses
 	interrupt := ctx.Err()
 	if err := c.judge(s, requests, seen, interrupt != nil); err != nil {
 		return fmt.Errorf("keeping the record of requests: %w; free some space in the temporary folder, or set TMPDIR", err)

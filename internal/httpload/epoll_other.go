@@ -1,0 +1,5 @@
+//go:build !linux
+
+package httpload
+
+func newEpoll(route, Config, *pacer) loopDriver { return nil }

@@ -1,0 +1,114 @@
+package httpload
+
+import (
+	"errors"
+	"math"
+	"net/netip"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+type dialDeadline struct {
+	link *epollLink
+	at   time.Duration
+}
+
+// tendDials starts a few of the dials that are owed, and ends those that are overdue.
+func (l *loop) tendDials() {
+	d := l.driver
+	for range min(l.owedDials, dialsPerTurn) {
+		l.owedDials--
+		l.dialed++
+		if err := l.dial(d.addresses[l.dialed%len(d.addresses)]); err != nil {
+			d.pacer.dialFailed(err)
+		}
+	}
+	for l.dialDeadlines.Len() > 0 {
+		if first := l.dialDeadlines.Front(); first.link.slot == nil && first.link.fd >= 0 {
+			if first.at > d.now() {
+				return
+			}
+			first.link.failDial(os.ErrDeadlineExceeded)
+		}
+		l.dialDeadlines.Drop()
+	}
+}
+
+func (l *loop) dial(to netip.AddrPort) error {
+	ip, port := to.Addr().Unmap(), int(to.Port())
+	family, address := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: ip.As16(), Port: port})
+	if ip.Is4() {
+		family, address = unix.AF_INET, &unix.SockaddrInet4{Addr: ip.As4(), Port: port}
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	c := &epollLink{loop: l, fd: int32(fd), serial: l.nextSerial()}
+	if err = unix.Connect(fd, address); err == nil || errors.Is(err, unix.EINPROGRESS) {
+		err = c.watch(unix.EPOLL_CTL_ADD, unix.EPOLLOUT)
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return err
+	}
+	l.links[c.serial] = c
+	l.dialing++
+	l.dialDeadlines.Push(dialDeadline{c, l.driver.now() + l.driver.dialTimeout})
+	return nil
+}
+
+// nextSerial is never 0, which is the timer's.
+func (l *loop) nextSerial() int32 {
+	for {
+		if l.serial = l.serial%math.MaxInt32 + 1; l.links[l.serial] == nil {
+			return l.serial
+		}
+	}
+}
+
+func (c *epollLink) finishDial(events uint32) {
+	if err := c.dialError(events); err != nil {
+		c.failDial(err)
+		return
+	}
+	c.loop.dialing--
+	c.slot = c.loop.driver.pacer.opened(c)
+}
+
+func (c *epollLink) dialError(events uint32) error {
+	fd := int(c.fd)
+	if events&unix.EPOLLERR != 0 {
+		if errno, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR); errno != 0 {
+			return unix.Errno(errno)
+		}
+	}
+	// A dial to a local port on which nothing listens may be given that very
+	// port, and so reach itself.
+	near, _ := unix.Getsockname(fd)
+	far, _ := unix.Getpeername(fd)
+	if own := addressOf(near); own.IsValid() && own == addressOf(far) {
+		return unix.ECONNREFUSED
+	}
+	return c.watch(unix.EPOLL_CTL_MOD, unix.EPOLLIN)
+}
+
+func addressOf(address unix.Sockaddr) netip.AddrPort {
+	switch a := address.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
+	case *unix.SockaddrInet6:
+		return netip.AddrPortFrom(netip.AddrFrom16(a.Addr), uint16(a.Port))
+	}
+	return netip.AddrPort{}
+}
+
+func (c *epollLink) failDial(err error) {
+	c.loop.dialing--
+	c.shut()
+	c.loop.driver.pacer.dialFailed(err)
+}

@@ -1,0 +1,183 @@
+package httpload
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/stampede/stampede/internal/http1"
+)
+
+// An epollLink is a connection in a loop. Only send and close may be called
+// from outside that loop.
+type epollLink struct {
+	loop   *loop
+	slot   *slot // nil while dialling
+	fd     int32 // -1 once shut
+	serial int32
+
+	asked     *http1.Template // nil while idle
+	unwritten []byte
+	parser    *http1.Parser // lent while a reply is part read
+	// lastByte is when the request left, then when the latest of its reply came.
+	lastByte time.Duration
+}
+
+// send always returns true. If the link proves closed, the loop hands the request back.
+func (c *epollLink) send(t *http1.Template, key string) bool {
+	d := c.loop.driver
+	o := order{kind: sendOrder, link: c, template: t, key: key, request: d.keyless[t]}
+	if o.request == nil && t.Size() > largeRequest {
+		c.sendLarge(o)
+	} else {
+		c.loop.post(o)
+	}
+	return true
+}
+
+func (c *epollLink) sendLarge(o order) {
+	c.loop.driver.goroutines.Go(func() {
+		o.request = o.template.Append(make([]byte, 0, o.template.Size()+smallBuffer), o.key)
+		c.loop.post(o)
+	})
+}
+
+func (c *epollLink) close() { c.loop.post(order{kind: closeOrder, link: c}) }
+
+func (c *epollLink) watch(operation int, events uint32) error {
+	return unix.EpollCtl(c.loop.set, operation, int(c.fd), &unix.EpollEvent{Events: events, Fd: c.serial})
+}
+
+func (c *epollLink) shut() {
+	// A child that is being started holds the socket too, and would keep it in the set.
+	_ = c.watch(unix.EPOLL_CTL_DEL, 0)
+	_ = unix.Close(int(c.fd))
+	delete(c.loop.links, c.serial)
+	c.fd, c.unwritten = -1, nil
+	c.returnParser()
+}
+
+func (c *epollLink) returnParser() {
+	if c.parser != nil {
+		c.loop.parsers = append(c.loop.parsers, c.parser)
+		c.parser = nil
+	}
+}
+
+// lose ends a link that the server closed while it was idle, perhaps with a parting 408.
+func (c *epollLink) lose() {
+	c.shut()
+	c.loop.driver.pacer.closedUnused(c.slot)
+}
+
+func (c *epollLink) start(o *order) {
+	l := c.loop
+	if c.asked, c.unwritten = o.template, o.request; o.request == nil {
+		l.scratch = o.template.Append(l.scratch[:0], o.key)
+		c.unwritten = l.scratch
+	}
+	c.lastByte = l.driver.now()
+	l.written = append(l.written, departure{c.slot, l.driver.epoch.Add(c.lastByte)})
+	if c.write(); c.unwritten == nil {
+		return
+	}
+	if o.request == nil {
+		l.scratch = nil // the link keeps it
+	}
+	_ = c.watch(unix.EPOLL_CTL_MOD, unix.EPOLLIN|unix.EPOLLOUT)
+}
+
+// write gives up on an error: a read sees it too, after any reply that the
+// server sent first.
+func (c *epollLink) write() int {
+	n, errno := sendNow(c.fd, c.unwritten[:min(len(c.unwritten), bytesPerTurn)])
+	if c.unwritten = c.unwritten[n:]; len(c.unwritten) == 0 || errno != 0 && errno != unix.EAGAIN {
+		c.unwritten = nil
+	} else {
+		c.loop.attentive = true
+	}
+	return n
+}
+
+// handle returns the number of bytes that it moved.
+func (c *epollLink) handle(events uint32) (moved int) {
+	if c.slot == nil {
+		c.finishDial(events)
+		return 0
+	}
+	if events&^unix.EPOLLOUT != 0 {
+		moved = c.read()
+	}
+	if events&unix.EPOLLOUT != 0 && c.unwritten != nil {
+		if moved += c.write(); c.unwritten == nil {
+			_ = c.watch(unix.EPOLL_CTL_MOD, unix.EPOLLIN)
+		}
+	}
+	return moved
+}
+
+func (c *epollLink) read() int {
+	l, d := c.loop, c.loop.driver
+	data, stamp, errno := l.reader.read(c.fd)
+	if errno == unix.EAGAIN {
+		return 0
+	}
+	if c.asked == nil {
+		c.lose()
+		return len(data)
+	}
+	now := time.Now()
+	if len(data) > 0 {
+		l.untimed = stamp == 0
+	}
+	// The kernel's stamp says when the bytes came, however late they are read.
+	// But those that waited behind a lost packet were of no use that early.
+	at := now.Sub(d.epoch)
+	if stamp != 0 {
+		at -= max(time.Duration(now.UnixNano()-stamp), 0)
+	} else if len(data) == 0 && errno == 0 && c.parser != nil {
+		at = c.lastByte // of a body that ends at close
+	}
+	c.lastByte = max(at, c.lastByte, l.quietUntil)
+	c.feed(data, errno)
+	return len(data)
+}
+
+// feed takes what a read gave. No data and no error is the server's close.
+func (c *epollLink) feed(data []byte, errno unix.Errno) {
+	l, d := c.loop, c.loop.driver
+	if c.parser == nil {
+		if last := len(l.parsers) - 1; last >= 0 {
+			c.parser, l.parsers = l.parsers[last], l.parsers[:last]
+		} else {
+			c.parser = &http1.Parser{}
+		}
+		c.parser.Await(c.asked)
+	}
+	var used int
+	var err error
+	switch {
+	case errno != 0:
+		err = errno
+	case len(data) == 0:
+		err = c.parser.End()
+	default:
+		used, err = c.parser.Feed(data)
+	}
+	switch at := d.epoch.Add(c.lastByte); {
+	case err != nil:
+		c.shut()
+		d.pacer.broken(c.slot, at, err)
+	case c.parser.Done():
+		// A server may answer before it has read the whole request.
+		reusable := len(data) > 0 && used == len(data) && c.parser.KeepAlive() && c.unwritten == nil
+		reply := c.parser.Reply()
+		c.asked = nil
+		if c.returnParser(); !reusable {
+			c.shut()
+		}
+		d.pacer.replied(c.slot, at, reply, reusable)
+	default:
+		l.attentive = true
+	}
+}

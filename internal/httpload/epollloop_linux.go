@@ -1,0 +1,218 @@
+package httpload
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/queue"
+)
+
+const (
+	// These bound one turn of a loop, so that no kind of work starves another.
+	eventsPerTurn, bytesPerTurn, dialsPerTurn = 256, 256 << 10, 8
+	// ordersPerBatch bounds the time from seeing a link open to writing to it.
+	ordersPerBatch = 32
+	// A wait up to longestNap is not broken for replies, which the kernel times.
+	longestNap = 500 * time.Microsecond
+)
+
+type orderKind uint8
+
+const (
+	sendOrder orderKind = iota
+	closeOrder
+	dialOrder
+	wakeOrder
+)
+
+// An order is work that the pacer leaves for a loop.
+type order struct {
+	kind     orderKind
+	link     *epollLink
+	template *http1.Template
+	key      string
+	request  []byte // if it is serialised already
+}
+
+// A loop is one goroutine with an epoll set.
+type loop struct {
+	driver *epoll
+	set    int
+	timer  timer
+	// heard is the time up to which every reply has been read.
+	heard atomic.Int64
+
+	mu     sync.Mutex // guards inbox and asleep
+	inbox  []order
+	asleep bool
+
+	orders []order
+	links  map[int32]*epollLink // by serial number
+	serial int32
+
+	owedDials, dialing, dialed int
+	dialDeadlines              queue.FIFO[dialDeadline]
+
+	events [eventsPerTurn]unix.EpollEvent
+	ready  []unix.EpollEvent // those not yet handled
+	// No event in ready was there before quietUntil.
+	quietUntil time.Duration
+	polledAt   time.Duration // or 0, if that poll left some events out
+	// attentive means that the last turn left something which a nap would delay.
+	attentive bool
+	untimed   bool // the kernel did not time the last read
+
+	reader  reader
+	parsers []*http1.Parser // spare
+	scratch []byte
+	polled  []unix.PollFd
+	written []departure
+}
+
+func newLoop(d *epoll) (*loop, error) {
+	set, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	t, err := newTimer(set)
+	if err != nil {
+		_ = unix.Close(set)
+		return nil, err
+	}
+	return &loop{driver: d, set: set, timer: t, links: map[int32]*epollLink{}}, nil
+}
+
+func (l *loop) release() {
+	for _, c := range l.links {
+		c.shut()
+	}
+	_ = unix.Close(l.set)
+	_ = unix.Close(int(l.timer))
+}
+
+// post is safe from any goroutine.
+func (l *loop) post(o order) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.inbox = append(l.inbox, o)
+	if l.asleep {
+		l.asleep = false
+		l.timer.ring()
+	}
+}
+
+func (l *loop) run() {
+	d := l.driver
+	for !d.stopping.Load() {
+		now := d.now()
+		outlook := outlook{wait: tick}
+		if d.pacing.Load() {
+			if outlook = d.pacer.stepUnheard(d.unheard(now)); outlook.over {
+				d.finish()
+			}
+		}
+		l.obey()
+		if outlook.inBurst && !l.untimed {
+			continue
+		}
+		l.listen()
+		l.tendDials()
+		if !outlook.behind && len(l.ready) == 0 && l.polledAt != 0 && l.owedDials == 0 {
+			l.rest(now+outlook.wait, outlook.waiters)
+		}
+	}
+	l.obey()
+}
+
+// obey carries out the orders that have come.
+func (l *loop) obey() {
+	l.mu.Lock()
+	l.orders, l.inbox = l.inbox, l.orders[:0]
+	l.mu.Unlock()
+	for rest := l.orders; len(rest) > 0; {
+		n := min(len(rest), ordersPerBatch)
+		l.obeyBatch(rest[:n])
+		rest = rest[n:]
+	}
+	clear(l.orders)
+}
+
+func (l *loop) obeyBatch(orders []order) {
+	// One call finds which of the links the server has closed while they were idle.
+	l.polled, l.written = l.polled[:0], l.written[:0]
+	for i := range orders {
+		fd := int32(-1) // which poll skips
+		if orders[i].kind == sendOrder {
+			fd = orders[i].link.fd
+		}
+		l.polled = append(l.polled, unix.PollFd{Fd: fd, Events: unix.POLLIN})
+	}
+	pollNow(l.polled)
+	for i := range orders {
+		switch o := &orders[i]; {
+		case o.kind == dialOrder:
+			l.owedDials++
+		case o.kind == wakeOrder || o.link.fd < 0:
+		case o.kind == closeOrder:
+			o.link.shut()
+		case l.polled[i].Revents != 0:
+			o.link.lose()
+		default:
+			o.link.start(o)
+		}
+	}
+	if len(l.written) > 0 {
+		l.driver.pacer.departed(l.written)
+	}
+}
+
+// listen handles what has happened on the links, without waiting.
+func (l *loop) listen() {
+	if len(l.ready) == 0 {
+		l.polledAt = l.driver.now()
+		if l.ready = epollNow(l.set, l.events[:]); len(l.ready) == len(l.events) {
+			l.polledAt = 0
+		}
+	}
+	l.attentive = false
+	for moved := 0; len(l.ready) > 0 && moved < bytesPerTurn; l.ready = l.ready[1:] {
+		// The timer has no link, nor has an event that outlived its own.
+		if c := l.links[l.ready[0].Fd]; c != nil {
+			moved += c.handle(l.ready[0].Events)
+		}
+	}
+	if len(l.ready) == 0 && l.polledAt != 0 {
+		l.quietUntil = l.polledAt
+		l.heard.Store(int64(l.polledAt))
+	}
+}
+
+// rest waits until the time given. It lasts shortestSleep at least, so that the
+// busier a loop is, the more requests share the cost of a wake-up.
+func (l *loop) rest(until time.Duration, waiters bool) {
+	wait := max(until-l.driver.now(), shortestSleep)
+	l.mu.Lock()
+	if len(l.inbox) > 0 {
+		l.mu.Unlock()
+		return
+	}
+	l.timer.set(wait)
+	l.asleep = true
+	l.mu.Unlock()
+
+	if wait <= longestNap && !waiters && !l.attentive && l.dialing == 0 {
+		l.timer.wait()
+	} else {
+		l.heard.Store(int64(queue.Never))
+		_, _ = unix.EpollWait(l.set, l.events[:1], -1)
+		l.quietUntil = l.driver.now()
+		l.heard.Store(int64(l.quietUntil - shortestSleep))
+	}
+	l.mu.Lock()
+	l.asleep = false
+	l.mu.Unlock()
+}
