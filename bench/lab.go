@@ -90,9 +90,14 @@ type child struct {
 
 // start runs a program in the scratch folder, on one core alone.
 func (l *lab) start(ctx context.Context, core int, program string, args ...string) (*child, error) {
+	c := l.prepare(ctx, program, args...)
+	return c, startOn(core, c.cmd)
+}
+
+func (l *lab) prepare(ctx context.Context, program string, args ...string) *child {
 	c := &child{cmd: exec.CommandContext(ctx, locate(program), args...), started: time.Now()}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr = l.dir, &c.stdout, &c.stderr
-	return c, startOn(core, c.cmd)
+	return c
 }
 
 func (c *child) wait() (cost, error) {

@@ -30,6 +30,10 @@ var benchmarks = []benchmark{
 }
 
 func main() {
+	if len(os.Args) == 4 && os.Args[1] == timerCommand {
+		exitOn(runTimer(os.Args[2], os.Args[3]))
+		return
+	}
 	runs := flag.Int("runs", 3, "how often to run each command; the median counts")
 	flag.Usage = usage
 	flag.Parse()
@@ -39,13 +43,17 @@ func main() {
 		os.Exit(2)
 	}
 	rows, err := run(chosen, *runs)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(2)
-	}
+	exitOn(err)
 	fmt.Print(rows.markdown())
 	if rows.missed() {
 		os.Exit(1)
+	}
+}
+
+func exitOn(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"time"
 )
 
 var errNotLinux = errors.New("the benchmarks pin programs to cores, which needs Linux")
@@ -15,5 +16,7 @@ func allowedCores() ([]int, error) { return nil, errNotLinux }
 func startOn(int, *exec.Cmd) error { return errNotLinux }
 
 func allowFiles(uint64) error { return errNotLinux }
+
+func timeArrivals(string, int, *os.File) ([]time.Duration, int, error) { return nil, 0, errNotLinux }
 
 func peakBytes(*os.ProcessState) int64 { return 0 }

@@ -17,12 +17,15 @@ const (
 
 var senderParts = []benchmark{
 	{"cpu", "requests per CPU-second", senderPart(compareCPU, "nginx", "wrk", "vegeta"), nil},
+	{"burst", "a burst's sharpness and memory", senderPart(compareBurst, "wrk"), nil},
+	{"even", "departure from an even rate", senderPart(compareEven, "bombardier"), nil},
+	{"growth", "memory in a longer run", senderPart(compareGrowth, "nginx"), nil},
 }
 
 func measureSender(ctx context.Context, l *lab) (table, error) {
 	whole := func(ctx context.Context, l *lab) (comparisons, error) {
 		var all comparisons
-		for _, compare := range []comparer{compareCPU} {
+		for _, compare := range []comparer{compareCPU, compareEven, compareBurst, compareGrowth} {
 			rows, err := compare(ctx, l)
 			if err != nil {
 				return nil, err

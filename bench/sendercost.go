@@ -15,6 +15,8 @@ const (
 	cpuConnections = "64"
 	paceShare      = 0.8 // of wrk's rate
 	mostLagMillis  = 1
+
+	growthLength = 3 * time.Second
 )
 
 // A tally is one generator's run against an nginx of its own.
@@ -123,4 +125,23 @@ func (l *lab) paceVegeta(ctx context.Context, rate int) (tally, error) {
 		}
 	})
 	return t, cmp.Or(written, err)
+}
+
+func compareGrowth(ctx context.Context, l *lab) (comparisons, error) {
+	var peaks, served [2][]float64
+	for range l.runs {
+		for i, length := range []time.Duration{growthLength, 10 * growthLength} {
+			run, err := l.paceNginx(ctx, evenRate, length)
+			if err != nil {
+				return nil, err
+			}
+			note("growth: stampede: %d requests, %.1f MB", run.served, run.peakMB)
+			peaks[i], served[i] = append(peaks[i], run.peakMB), append(served[i], float64(run.served))
+		}
+	}
+	figure := func(i int) string { return fmt.Sprintf("%.1f MB after %.0f", median(peaks[i]), median(served[i])) }
+	ratio := median(peaks[1]) / median(peaks[0])
+	flat := atMost(ratio, mostGrowth)
+	flat.met = flat.met && median(served[1]) >= leastDelivered*10*median(served[0])
+	return comparisons{{"memory after 10 times as many requests", figure(1), "itself: " + figure(0), ratio, flat, goal{}}}, nil
 }

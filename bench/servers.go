@@ -67,15 +67,20 @@ func (l *lab) serve(ctx context.Context, core int, addr, program string, args ..
 	if err != nil {
 		return nil, err
 	}
+	return c, c.awaitListening(ctx, addr)
+}
+
+// awaitListening stops a server that does not come up.
+func (c *child) awaitListening(ctx context.Context, addr string) error {
 	for time.Since(c.started) < 10*time.Second && ctx.Err() == nil {
 		if conn, err := net.Dial("tcp", addr); err == nil {
 			conn.Close()
-			return c, nil
+			return nil
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
 	c.stop()
-	return nil, fmt.Errorf("%s did not listen on %s\n%s", program, addr, &c.stderr)
+	return fmt.Errorf("%s did not listen on %s\n%s", c.cmd.Path, addr, &c.stderr)
 }
 
 // stop kills a server, so that no work that it does on leaving counts as its CPU time.
