@@ -33,6 +33,9 @@ func findings(r *result.Result) []finding {
 			sentences = append(sentences, "this "+list(clauses))
 		}
 		sentences = slices.Concat(sentences, doubts(run), shortages(run), lateness(run, r.Plan))
+		if run.Replies != nil {
+			sentences = append(sentences, run.Replies.Notes...)
+		}
 		if len(sentences) == 0 {
 			continue
 		}
@@ -85,15 +88,24 @@ func shortages(run *result.Run) []string {
 	return sentences
 }
 
+func farBehind(run *result.Run, plan result.Plan) bool {
+	late := run.Late
+	return late != nil && late.Latency != nil &&
+		(time.Duration(late.Longest) >= 100*time.Millisecond || 10*time.Duration(late.Total) >= time.Duration(plan.Duration))
+}
+
 // lateness warns of a generator that shows in the latency, unless a doubt does.
 func lateness(run *result.Run, plan result.Plan) []string {
 	late := run.Late
-	if late == nil || time.Duration(late.Longest) < 100*time.Millisecond && 10*time.Duration(late.Total) < time.Duration(plan.Duration) ||
-		late.Latency == nil || slices.ContainsFunc(run.Doubts, func(d string) bool { return strings.Contains(d, "a core of its own") }) {
+	if !farBehind(run, plan) || slices.ContainsFunc(run.Doubts, func(d string) bool { return strings.Contains(d, "a core of its own") }) {
 		return nil
 	}
-	return []string{fmt.Sprintf("the generator was short of CPU: it fell behind for %s in all, and by up to %s. The latency includes that, and p99 is %s without it; lower --rate, or give it a core of its own",
-		late.Total, late.Longest, late.Latency.P99)}
+	sentence := fmt.Sprintf("the generator fell behind for %s in all, and by up to %s. The latency includes that, and p99 is %s without it",
+		late.Total, late.Longest, late.Latency.P99)
+	if run.Replies == nil || run.Replies.Shortages["CPU"] == 0 { // or the cure has been given
+		sentence += "; it lacked CPU, so " + shortageCures["CPU"]
+	}
+	return []string{sentence}
 }
 
 // plainWord leaves out p99, --prime and λ×T, which a capital would spoil.

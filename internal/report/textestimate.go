@@ -21,8 +21,11 @@ func (p *page) estimates(r *result.Result) {
 		}
 		p.gap()
 		p.lead("ESTIMATE for "+name+":", bold, describeEstimate(e))
-		if len(e.Warnings) > 0 {
-			p.lead("WARNING:", text.Colors{text.Bold, text.FgYellow}, paragraph(e.Warnings))
+		if warnings := e.Warnings; len(warnings) > 0 {
+			if e.Source != result.FromHeaders && farBehind(&r.Runs[i], r.Plan) {
+				warnings = append([]string{"the generator fell behind, which alone can make replies look like a herd"}, warnings...)
+			}
+			p.lead("WARNING:", text.Colors{text.Bold, text.FgYellow}, paragraph(warnings))
 		}
 		if len(e.Herds) > 0 {
 			p.herds(estimatedHerdList(name, e))

@@ -99,6 +99,8 @@ type Replies struct {
 	Failures map[string]int64 `json:"failures"` // by cause
 	// Shortages counts what the generator itself ran out of, by cause.
 	Shortages map[string]int64 `json:"shortages"`
+	// Notes are sentences about the way to the target, such as an address that did not answer.
+	Notes []string `json:"notes,omitempty"`
 	// Driver is "epoll" or "portable", and Loops how many epoll loops ran.
 	Driver      string `json:"driver"`
 	Loops       int    `json:"loops,omitempty"`
