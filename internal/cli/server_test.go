@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"compress/gzip"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -17,9 +18,11 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/stampede/stampede/internal/testserver"
 )
 
-// server NAME [-tls] [-proxy] starts a loopback server, and sets $NAME to its
+// server NAME [-tls] [-mtls] [-http2] [-proxy] starts a loopback server, and sets $NAME to its
 // URL, and $NAME_ADDR and $NAME_PORT to match. Before each answer it adds a line
 // to NAME.log:
 //
@@ -27,7 +30,9 @@ import (
 //
 // It answers 404 under /missing, redirects under /login, hangs under /hang, and
 // under /echo sends the path back, gzipped if it may. With -proxy it passes every request on to
-// $NAME_UPSTREAM, a free address, like a cache that never hits.
+// $NAME_UPSTREAM, a free address, like a cache that never hits. With -mtls it is shop.test, and
+// requires a client certificate: see ca.pem, client.pem and client.key. With
+// -http2 it speaks nothing else.
 func server(ts *testscript.TestScript, args []string) {
 	name := args[0]
 	file, err := os.Create(ts.MkAbs(name + ".log"))
@@ -63,7 +68,17 @@ func server(ts *testscript.TestScript, args []string) {
 		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: free.Addr().String()})
 		proxy.ErrorLog, answer = silent, proxy
 	}
-	if slices.Contains(args, "-tls") {
+	if slices.Contains(args, "-http2") {
+		s.EnableHTTP2, s.Config.Protocols = true, new(http.Protocols)
+		s.Config.Protocols.SetHTTP2(true)
+		s.Config.Protocols.SetUnencryptedHTTP2(true)
+	}
+	if slices.Contains(args, "-mtls") {
+		certificates, err := testserver.WriteCertificates(ts.MkAbs("."))
+		ts.Check(err)
+		s.TLS = &tls.Config{Certificates: []tls.Certificate{certificates.Server}, ClientCAs: certificates.Roots, ClientAuth: tls.RequireAndVerifyClientCert}
+	}
+	if slices.Contains(args, "-tls") || s.TLS != nil {
 		s.StartTLS()
 	} else {
 		s.Start()

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,8 +17,9 @@ type targetFlags struct {
 	targets  []string
 	abortOn  []string
 	sensor   sensorFlags
-	insecure bool
+	protocol protocolFlags
 	maxSpare int
+	driver   string
 	yes      bool
 
 	prime, allowCommands bool
@@ -33,10 +33,11 @@ func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet))
 		g.StringArrayVar(&f.abortOn, "abort-on", nil, "stop the load and exit with 1 when `'EXPR'` becomes true, such as 'error_rate > 20%' or 'p99 > 2s'; repeat it")
 		g.BoolVar(&f.prime, "prime", false, "request every key once before the run, unjudged")
 		g.BoolVar(&f.allowCommands, "allow-commands", false, "let the scenario's events run their commands")
-		g.BoolVarP(&f.insecure, "insecure", "k", false, "accept any TLS certificate")
 		g.IntVar(&f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
+		g.StringVar(&f.driver, "driver", "auto", "send with the driver `NAME`: auto, or portable to keep from using epoll")
 		g.BoolVar(&f.yes, "yes", false, "agree to send over 1,000 requests a second to another machine")
 	})
+	group(flags, "Connection", f.protocol.define)
 	f.sensor.define(flags)
 }
 
@@ -47,14 +48,17 @@ func (f *targetFlags) apply(options *run.Options) error {
 	if f.maxSpare < 1 {
 		return errors.New("--max-spare must be 1 or more")
 	}
-	options.MaxSpare = f.maxSpare
+	if f.driver != "auto" && f.driver != "portable" {
+		return errors.New("--driver must be auto or portable")
+	}
+	options.MaxSpare, options.Portable = f.maxSpare, f.driver == "portable"
 	if len(f.targets) == 0 {
 		if options.Scenario.RequireTarget {
 			return errors.New("the scenario has require_target: true, and no target is given; add --target URL, or simulate it with --set require_target=false")
 		}
-		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure", "prime", "abort-on")
+		realOnly := append(f.sensor.names(), "header", "method", "body", "body-file", "insecure", "cacert", "cert", "key", "http2", "resolve", "prime", "abort-on")
 		if !f.flags.Changed("live") {
-			realOnly = append(realOnly, "max-spare")
+			realOnly = append(realOnly, "max-spare", "driver")
 		}
 		// Simulating instead would look like a test of the user's system.
 		if name, ok := firstChanged(f.flags, realOnly...); ok {
@@ -74,8 +78,8 @@ func (f *targetFlags) apply(options *run.Options) error {
 		options.Strategies = nil
 	}
 	options.Prime, options.AllowCommands = f.prime, f.allowCommands
-	if f.insecure {
-		options.TLS = &tls.Config{InsecureSkipVerify: true}
+	if err := f.protocol.apply(options); err != nil {
+		return err
 	}
 	return f.sensor.apply(options)
 }

@@ -21,6 +21,8 @@ type Target struct {
 	Path    string // path and query as typed; empty if nothing follows the host
 
 	User, Password string
+
+	pin *Pin // in place of DNS
 }
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
@@ -97,6 +99,9 @@ func (t Target) Hostname() string {
 
 // Loopback reports whether the target is plainly this machine. It asks no DNS.
 func (t Target) Loopback() bool {
+	if t.pin != nil {
+		return !slices.ContainsFunc(t.pin.ips, func(ip netip.Addr) bool { return !ip.IsLoopback() })
+	}
 	if ip, err := netip.ParseAddr(t.Hostname()); err == nil {
 		return ip.IsLoopback()
 	}

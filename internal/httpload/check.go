@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -23,6 +25,21 @@ type route struct {
 	addresses   []string    // those that answered
 	tls         *tls.Config // nil for http
 	connectTime time.Duration
+	http2       bool
+	// streams is how many requests an HTTP/2 connection carries at once, or 0.
+	streams int
+
+	dead             []greeting // of the other addresses
+	certificateAsked bool
+}
+
+// A greeting is what came of trying one address.
+type greeting struct {
+	address          string
+	err              error
+	took             time.Duration
+	streams          int
+	certificateAsked bool
 }
 
 // Check reports whether the run can start: the largest burst fits in the
@@ -33,18 +50,41 @@ func Check(ctx context.Context, cfg Config) error {
 	return err
 }
 
+// Inspect is Check, with sentences on what it found that need not stop the run.
+func Inspect(ctx context.Context, cfg Config) (notes []string, err error) {
+	r, err := check(ctx, cfg)
+	// Few servers listen on both of localhost's addresses.
+	if cfg.Target.Pinned() != nil || !cfg.Target.Loopback() {
+		for _, g := range r.dead {
+			cause, _ := diagnose(cfg, g.err)
+			notes = append(notes, fmt.Sprintf("%s gets no load at %s: %s", cfg.Target.Hostname(), g.address, cause))
+		}
+	}
+	if r.certificateAsked && !hasCertificate(cfg) {
+		notes = append(notes, cfg.Target.Address+" asks for a client certificate, and none is given; if it refuses the requests, pass --cert FILE and --key FILE")
+	}
+	return notes, err
+}
+
 func check(ctx context.Context, cfg Config) (route, error) {
-	if err := checkDescriptors(max(cfg.Plan.LargestBurst, 1), descriptorLimit()); err != nil {
+	burst := max(cfg.Plan.LargestBurst, 1)
+	if err := checkDescriptors(burst, descriptorLimit()); err != nil && !cfg.HTTP2 {
 		return route{}, err
 	}
 	r, err := findRoute(ctx, cfg)
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		return route{}, ctx.Err()
+	case err != nil:
+		cause, cure := diagnose(cfg, err)
+		if refusesHTTP2(err) && SpeaksTLS(ctx, cfg.Target) {
+			cause, cure = "it speaks TLS", "try https:// in place of http://"
+		}
+		return route{}, fmt.Errorf("cannot connect to %s: %s; %s", cfg.Target.Address, cause, cure)
+	case cfg.HTTP2:
+		err = checkDescriptors((burst+r.streams-1)/r.streams, descriptorLimit())
 	}
-	if err != nil {
-		return route{}, explain(cfg.Target.Address, err)
-	}
-	return r, nil
+	return r, err
 }
 
 func checkDescriptors(burst, limit int) error {
@@ -66,6 +106,10 @@ func withCommas(n int) string {
 func findRoute(ctx context.Context, cfg Config) (route, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
+	r := route{tls: tlsFor(cfg), http2: cfg.HTTP2, addresses: cfg.Target.Pinned()}
+	if r.addresses != nil {
+		return r.answering(ctx)
+	}
 	host, port, err := net.SplitHostPort(cfg.Target.Address)
 	if err != nil {
 		return route{}, err
@@ -73,16 +117,6 @@ func findRoute(ctx context.Context, cfg Config) (route, error) {
 	ips, err := net.DefaultResolver.LookupHost(ctx, host)
 	if err != nil {
 		return route{}, err
-	}
-	var r route
-	if cfg.Target.Scheme == "https" {
-		if r.tls = cfg.TLS.Clone(); r.tls == nil {
-			r.tls = &tls.Config{}
-		}
-		if r.tls.ServerName == "" {
-			r.tls.ServerName = host
-		}
-		r.tls.NextProtos = []string{"http/1.1"}
 	}
 	for _, ip := range ips {
 		r.addresses = append(r.addresses, net.JoinHostPort(ip, port))
@@ -95,39 +129,52 @@ func findRoute(ctx context.Context, cfg Config) (route, error) {
 func (r route) answering(ctx context.Context) (route, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	type answer struct {
-		address string
-		err     error
-	}
-	answers, began := make(chan answer), time.Now()
+	greetings := make(chan greeting)
 	for _, address := range r.addresses {
-		go func() {
-			w, _, err := r.connect(ctx, address)
-			if err == nil {
-				_ = w.Close()
-			}
-			answers <- answer{address, err}
-		}()
+		go func() { greetings <- r.greet(ctx, address) }()
 	}
-	found := route{tls: r.tls}
+	found := route{tls: r.tls, http2: r.http2}
 	var err error
 	for range r.addresses {
-		a := <-answers
-		switch {
-		case a.err == nil && found.addresses == nil:
-			found.connectTime = time.Since(began)
-			time.AfterFunc(checkGrace, cancel)
-			fallthrough
-		case a.err == nil:
-			found.addresses = append(found.addresses, a.address)
-		case !errors.Is(err, errHandshake): // which says more than a refusal elsewhere
-			err = a.err
+		g := <-greetings
+		if g.err != nil {
+			found.dead = append(found.dead, g)
+			if err == nil || errnoOf(g.err) == 0 { // which says more than a refusal elsewhere
+				err = g.err
+			}
+			continue
 		}
+		if found.addresses == nil {
+			found.connectTime, found.streams = g.took, g.streams
+			time.AfterFunc(checkGrace, cancel)
+		}
+		found.addresses, found.streams = append(found.addresses, g.address), min(found.streams, g.streams)
+		found.certificateAsked = found.certificateAsked || g.certificateAsked
 	}
 	if found.addresses == nil {
 		return route{}, err
 	}
+	slices.SortFunc(found.dead, func(a, b greeting) int { return strings.Compare(a.address, b.address) })
 	return found, nil
+}
+
+// greet goes as far with an address as it can without a request.
+func (r route) greet(ctx context.Context, address string) greeting {
+	g, began := greeting{address: address}, time.Now()
+	c, err := r.noticingRequests(&g.certificateAsked).open(ctx, address, r.http2)
+	g.took = time.Since(began)
+	if err == nil {
+		defer c.Close()
+		if r.http2 {
+			g.streams = min(c.http2.streams, mostStreams)
+		} else if g.certificateAsked {
+			err = awaitAlert(c.stream, g.took)
+		}
+	}
+	if g.err = err; err != nil && g.certificateAsked {
+		g.err = errors.Join(err, errCertificateAsked)
+	}
+	return g
 }
 
 // connect returns the socket, and the stream over it that carries HTTP.
@@ -150,22 +197,37 @@ func (r route) connect(ctx context.Context, address string) (*wire, net.Conn, er
 		_ = socket.Close()
 		return nil, nil, fmt.Errorf("%w: %w", errHandshake, err)
 	}
+	if slices.Contains(r.tls.NextProtos, "h2") && stream.ConnectionState().NegotiatedProtocol != "h2" {
+		_ = socket.Close()
+		return nil, nil, errNoHTTP2
+	}
 	return w, stream, nil
 }
 
-// explain gives the place, the cause and the cure of a failure to connect.
-func explain(address string, err error) error {
-	cause, cure := causeOf(err), "check that the target is running, and that the host and port are right"
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		cause, cure = "cannot look up the name: "+dns.Err, "check its spelling"
-	} else if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		cause, cure = "its certificate is not trusted ("+bad.Err.Error()+")", "pass -k to accept it anyway"
-	} else if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		cause, cure = "it does not speak TLS", "try http:// in place of https://"
-	} else if isTimeout(err) {
-		cause = fmt.Sprintf("no answer in %v", checkTimeout)
-	} else if causes[errnoOf(err)] == "" {
-		cause = err.Error()
+func refusesHTTP2(err error) bool { return errors.Is(err, errNoHTTP2) || errors.Is(err, errHungUp) }
+
+// diagnose gives the cause and the cure of a failure to connect.
+func diagnose(cfg Config, err error) (cause, cure string) {
+	if cause, cure = explainTLS(cfg, err); cause != "" {
+		return cause, cure
 	}
-	return fmt.Errorf("cannot connect to %s: %s; %s", address, cause, cure)
+	cause, cure = causeOf(err), "check that the target is running, and that the host and port are right"
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	switch {
+	case isDNS:
+		return "cannot look up the name: " + dns.Err, "check its spelling"
+	case errors.Is(err, errHungUp) && errors.Is(err, errCertificateAsked):
+		return "it hung up after asking for a client certificate", "pass one that it trusts, with --cert FILE and --key FILE"
+	case refusesHTTP2(err):
+		return errNoHTTP2.Error(), "remove --http2"
+	case errors.Is(err, errRefusedStream):
+		return "it allows no HTTP/2 streams", "check that the target is not shutting down"
+	case errors.Is(err, context.Canceled):
+		cause = fmt.Sprintf("no answer within %v of another address", checkGrace)
+	case isTimeout(err):
+		cause = fmt.Sprintf("no answer in %v", checkTimeout)
+	case causes[errnoOf(err)] == "":
+		cause, _, _ = strings.Cut(err.Error(), "\n")
+	}
+	return cause, cure
 }

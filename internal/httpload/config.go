@@ -21,6 +21,8 @@ const DefaultMaxSpare = 2000
 type Config struct {
 	Target http1.Target
 	TLS    *tls.Config // nil: system roots, and SNI from the target
+	// HTTP2 is negotiated over TLS, and taken for granted without it.
+	HTTP2 bool
 
 	Templates []*http1.Template // one for each stream of the schedule
 	// KeyName is called by the pacer, so it must be quick. Nil names a key by
@@ -45,6 +47,11 @@ type Config struct {
 	// burst gets all that it needs regardless.
 	MaxSpare int
 
+	// Portable keeps to the portable driver where epoll would apply.
+	Portable bool
+	// Loops is the number of epoll loops; 0 fits them to the load and the cores.
+	Loops int
+
 	Watches []Watch
 
 	// Record gets complete records in schedule order, from one goroutine.
@@ -65,4 +72,7 @@ type Summary struct {
 	Redirects int64
 	// Connections is how many were opened, spares included.
 	Connections int64
+	// Driver is "epoll", with so many Loops, or "portable".
+	Driver string
+	Loops  int
 }

@@ -41,14 +41,23 @@ type portable struct {
 }
 
 func newPortable(r route, cfg Config, to events) *portable {
-	d := &portable{route: r, timeout: max(cfg.Timeout, 2*r.connectTime, time.Second), events: to, keyless: map[*http1.Template][]byte{}}
+	d := &portable{route: r, timeout: dialTimeout(r, cfg), events: to, keyless: largeKeyless(cfg.Templates)}
 	d.ctx, d.cancel = context.WithCancel(context.Background())
-	for _, t := range cfg.Templates {
+	return d
+}
+
+func dialTimeout(r route, cfg Config) time.Duration {
+	return max(cfg.Timeout, 2*r.connectTime, time.Second)
+}
+
+func largeKeyless(templates []*http1.Template) map[*http1.Template][]byte {
+	requests := map[*http1.Template][]byte{}
+	for _, t := range templates {
 		if t.Size() > largeRequest && !t.HasKey() {
-			d.keyless[t] = t.Append(nil, "")
+			requests[t] = t.Append(nil, "")
 		}
 	}
-	return d
+	return requests
 }
 
 func (d *portable) dial() {

@@ -88,7 +88,8 @@ func newRequestAction(given scenario.EventRequest, sent *aimed, usual http1.Requ
 	if strings.Contains(given.URL, envMark) {
 		shown = given.URL
 	}
-	return &requestAction{newSideClient(to, options), template, request.Method + " " + result.RedactURL(shown), ownPath}, nil
+	options.HTTP2 = options.HTTP2 && sameServer
+	return &requestAction{newSideClient(to, options, template), template, request.Method + " " + result.RedactURL(shown), ownPath}, nil
 }
 
 func (a *requestAction) traits() actionTraits {
@@ -96,7 +97,7 @@ func (a *requestAction) traits() actionTraits {
 }
 
 func (a *requestAction) open(ctx context.Context) error {
-	return httpload.Check(ctx, httpload.Config{Target: a.target, TLS: a.tls})
+	return httpload.Check(ctx, a.route)
 }
 
 func (a *requestAction) do(ctx context.Context, key string) error {

@@ -2,16 +2,15 @@ package run
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/stampede/stampede/internal/http1"
+	"github.com/stampede/stampede/internal/httpload"
 	"github.com/stampede/stampede/internal/units"
 )
 
@@ -22,14 +21,15 @@ const sideWidth = 256
 // bytes that the sender would, since a cache may key on any of them, and
 // follows no redirect. It is safe for concurrent use.
 type sideClient struct {
-	target  http1.Target
-	tls     *tls.Config
+	route   httpload.Config
 	timeout time.Duration
-	idle    chan net.Conn
+	idle    chan *httpload.Conn
 }
 
-func newSideClient(target http1.Target, options Options) *sideClient {
-	return &sideClient{target, options.TLS, options.Scenario.Client.Timeout, make(chan net.Conn, sideWidth)}
+// newSideClient takes the requests that it will send, whose Host may name the site for TLS.
+func newSideClient(target http1.Target, options Options, templates ...*http1.Template) *sideClient {
+	route := httpload.Config{Target: target.Resolve(options.Resolve), TLS: options.TLS, HTTP2: options.HTTP2, Templates: templates}
+	return &sideClient{route, options.Scenario.Client.Timeout, make(chan *httpload.Conn, sideWidth)}
 }
 
 // send returns a complete reply. Its errors quote nothing that
@@ -45,7 +45,7 @@ func (c *sideClient) send(ctx context.Context, t *http1.Template, key string) (r
 		// The server may have closed it while it was idle.
 	default:
 	}
-	conn, err := c.dial(ctx)
+	conn, err := httpload.Dial(ctx, c.route)
 	if err == nil {
 		reply, err = c.exchange(ctx, conn, t, key)
 	}
@@ -60,17 +60,10 @@ func (c *sideClient) send(ctx context.Context, t *http1.Template, key string) (r
 	return reply, errors.New("no valid HTTP reply")
 }
 
-func (c *sideClient) dial(ctx context.Context) (net.Conn, error) {
-	if c.target.Scheme == "https" {
-		return (&tls.Dialer{Config: c.tls}).DialContext(ctx, "tcp", c.target.Address)
-	}
-	return new(net.Dialer).DialContext(ctx, "tcp", c.target.Address)
-}
-
 // exchange keeps the connection for another request, or closes it.
-func (c *sideClient) exchange(ctx context.Context, conn net.Conn, t *http1.Template, key string) (http1.Reply, error) {
-	stillOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	reply, reusable, err := converse(conn, t, key)
+func (c *sideClient) exchange(ctx context.Context, conn *httpload.Conn, t *http1.Template, key string) (http1.Reply, error) {
+	stillOpen := context.AfterFunc(ctx, conn.Close)
+	reply, reusable, err := conn.Exchange(t, key)
 	if stillOpen() && reusable {
 		select {
 		case c.idle <- conn:
@@ -78,43 +71,20 @@ func (c *sideClient) exchange(ctx context.Context, conn net.Conn, t *http1.Templ
 		default:
 		}
 	}
-	_ = conn.Close()
+	conn.Close()
 	return reply, err
-}
-
-// converse reads the whole reply: a cache may store nothing if its client leaves early.
-func converse(conn net.Conn, t *http1.Template, key string) (reply http1.Reply, reusable bool, err error) {
-	if _, err := conn.Write(t.Append(nil, key)); err != nil {
-		return reply, false, err
-	}
-	var parser http1.Parser
-	parser.Await(t)
-	for buffer := make([]byte, 4<<10); ; {
-		n, readErr := conn.Read(buffer)
-		used, err := parser.Feed(buffer[:n])
-		switch {
-		case err != nil:
-			return reply, false, err
-		case parser.Done():
-			return parser.Reply(), used == n && readErr == nil && parser.KeepAlive(), nil
-		case errors.Is(readErr, io.EOF):
-			return parser.Reply(), false, parser.End()
-		case readErr != nil:
-			return reply, false, readErr
-		}
-	}
 }
 
 // close must not run beside send.
 func (c *sideClient) close() {
 	for len(c.idle) > 0 {
-		_ = (<-c.idle).Close()
+		(<-c.idle).Close()
 	}
 }
 
 // leastGap keeps side requests to a rate that needs no consent.
 func (c *sideClient) leastGap() time.Duration {
-	if c.target.Loopback() {
+	if c.route.Target.Loopback() {
 		return 0
 	}
 	return time.Second / consentRate

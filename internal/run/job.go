@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stampede/stampede/internal/http1"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/store"
 	"github.com/stampede/stampede/probe"
@@ -36,8 +37,15 @@ type Options struct {
 	// Prime loads a target's keys before its run, and AllowCommands lets events run theirs.
 	Prime, AllowCommands bool
 
+	// How the targets are reached.
 	TLS      *tls.Config
+	HTTP2    bool
+	Resolve  []http1.Pin
 	MaxSpare int
+	Portable bool // the driver, even where epoll applies
+
+	// Warn, if set, gets what is amiss with a target's connections, as it is found.
+	Warn func(note string)
 }
 
 // A Job is a run that has been planned. Making one touches no socket.
@@ -61,6 +69,10 @@ func New(ctx context.Context, options Options) (*Job, error) {
 			return nil, err
 		}
 		job.targets = append(job.targets, column)
+	}
+	// A mistyped one would send the load wherever DNS says, which may be production.
+	if len(options.Resolve) > 0 && !slices.ContainsFunc(job.targets, func(c *targetColumn) bool { return c.sender.Target.Pinned() != nil }) {
+		return nil, errors.New("--resolve matches no target; give it the URL's name and port, which is 443 for https and 80 for http")
 	}
 	nameTargets(job.targets)
 	for _, strategy := range options.Strategies {

@@ -37,7 +37,7 @@ func (v *interventions) prime(ctx context.Context) (primed *result.Prime, cold [
 	if primed = v.plannedPrime(); primed == nil {
 		return nil, nil
 	}
-	s, began, client := v.options.Scenario, time.Now(), newSideClient(v.url, v.options)
+	s, began, client := v.options.Scenario, time.Now(), newSideClient(v.url, v.options, v.templates...)
 	defer client.close()
 	var mu sync.Mutex // guards primed and cold
 	load := func(key int) {

@@ -36,6 +36,9 @@ type targetColumn struct {
 
 	abortRules []abortRule
 	secrets    result.Secrets
+
+	notes []string // on its connections
+	warn  func(string)
 }
 
 func newTargetColumn(target Target, options Options) (*targetColumn, error) {
@@ -44,6 +47,7 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--target: %w", err)
 	}
+	url = url.Resolve(options.Resolve)
 	sent, err := aim(s, url, s.Env(os.LookupEnv))
 	if err != nil {
 		return nil, err
@@ -52,7 +56,7 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 		url.Path = sent.endpoints[0].request.Target
 	}
 	c := &targetColumn{sender: senderConfig(s, options, url, nil), sent: sent, keys: sent.sensorKeys(s)}
-	c.sender.Templates = sent.templates
+	c.sender.Templates, c.sender.HTTP2, c.warn = sent.templates, options.HTTP2, options.Warn
 	if c.abortRules, err = parseAbortRules(target.AbortOn, options); err != nil {
 		return nil, err
 	}
@@ -81,7 +85,7 @@ func senderConfig(s *scenario.Scenario, options Options, target http1.Target, te
 		Templates: slices.Repeat([]*http1.Template{template}, len(s.Traffic)),
 		KeyName:   s.KeyName, Schedule: s.Schedule(),
 		Timeout: s.Client.Timeout, Retries: s.Client.Retries, Backoff: s.Client.Backoff,
-		ExpectedWait: s.Origin.Latency.Typical(), MaxSpare: options.MaxSpare,
+		ExpectedWait: s.Origin.Latency.Typical(), MaxSpare: options.MaxSpare, Portable: options.Portable,
 	}
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/stampede/stampede/internal/httpload"
@@ -22,7 +23,33 @@ func (c *targetColumn) check(ctx context.Context, plan traffic.Plan) error {
 		return c.hidden(err)
 	}
 	c.sender.Plan = plan
-	return httpload.Check(ctx, c.sender)
+	notes, err := httpload.Inspect(ctx, c.sender)
+	for _, note := range notes {
+		c.note(note)
+	}
+	return c.hidden(err)
+}
+
+func (c *targetColumn) note(text string) {
+	text = c.secrets.Hide(text)
+	c.notes = append(c.notes, text)
+	if c.warn != nil {
+		c.warn(text)
+	}
+}
+
+// explainRefusals looks for TLS behind a plain URL whose every reply, if it gave
+// any, was status 400.
+func (c *targetColumn) explainRefusals(ctx context.Context) {
+	replies := c.run.Replies
+	if replies == nil {
+		return
+	}
+	_, bad := replies.Statuses[http.StatusBadRequest]
+	refused := bad && len(replies.Statuses) == 1 || len(replies.Statuses) == 0 && replies.Failures["timeout"] == 0
+	if refused && httpload.SpeaksTLS(ctx, c.sender.Target) {
+		c.note(c.sender.Target.Address + " speaks TLS, so it refused the requests; try https:// in place of http://")
+	}
 }
 
 func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher) error {
@@ -30,6 +57,7 @@ func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	err := c.loadUntil(ctx, &brake{rules: c.abortRules, run: c.run.Name, stop: stop}, s, w)
+	c.explainRefusals(context.WithoutCancel(ctx))
 	if abort, ok := errors.AsType[*AbortError](context.Cause(ctx)); ok && errors.Is(err, context.Canceled) {
 		return abort
 	}

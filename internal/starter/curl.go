@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/pflag"
 
@@ -21,27 +22,28 @@ type curl struct {
 	headers     []http1.Header
 	data        []string
 	dataFile    string
+	// connection is the options that stampede run takes just as curl does.
+	connection []string
 
 	user                                               bool // -u was given; its value is not kept
 	json, get, head, compressed, insecure, followsHops bool
+	http2                                              bool
 }
 
 // Options by what they mean here. Each is a long name, and perhaps a short one.
 var (
 	idleSwitches = []string{
 		"silent s", "show-error S", "verbose v", "include i", "fail f", "fail-with-body", "globoff g", "no-buffer N", "progress-bar #",
-		"no-progress-meter", "remote-name O", "http1.1", "http2", "http3", "ipv4 4", "ipv6 6", "path-as-is", "basic", "tlsv1.2", "tlsv1.3",
+		"no-progress-meter", "remote-name O", "http1.1", "http3", "ipv4 4", "ipv6 6", "path-as-is", "basic", "tlsv1.2", "tlsv1.3",
 	}
 	idleOptions = []string{"output o", "write-out w", "max-time m", "connect-timeout", "retry", "retry-delay", "max-redirs", "dump-header D", "cookie-jar c"}
 	// refusedOptions would leave a scenario that sends something else, or elsewhere.
 	refusedOptions = map[string]string{
 		"form F":        "save the whole body in a file, and use --data-binary @FILE with its Content-Type",
 		"upload-file T": "use -X PUT --data-binary @FILE",
-		"resolve":       "put the address in the URL, and the name in -H 'Host: NAME'",
-		"connect-to":    "put the address in the URL, and the name in -H 'Host: NAME'",
+		"connect-to":    "use --resolve NAME:PORT:ADDRESS",
 		"proxy x":       "load goes straight to the target, so remove it",
-		"cacert":        "use -k, or name the file in SSL_CERT_FILE",
-		"cert E":        "a client certificate cannot be sent, so aim behind the proxy that asks for it",
+		"pass":          "decrypt the key with `openssl pkey`, and remove it",
 	}
 )
 
@@ -64,6 +66,7 @@ func parseCurl(args []string, ours *pflag.FlagSet) (*curl, error) {
 	option("url", func(value string) error { urls = append(urls, value); return nil })
 	c.defineOptions(option)
 	switches := map[string]*bool{"get G": &c.get, "head I": &c.head, "compressed": &c.compressed, "insecure k": &c.insecure, "location L": &c.followsHops}
+	switches["http2"], switches["http2-prior-knowledge"] = &c.http2, &c.http2
 	for _, names := range idleSwitches {
 		switches[names] = new(bool)
 	}
@@ -126,12 +129,28 @@ func (c *curl) defineOptions(option func(names string, take func(string) error))
 	option("json", func(data string) error { c.json = true; return c.addData(data) })
 	option("data-raw", func(data string) error { c.data = append(c.data, data); return nil })
 	option("data-urlencode", c.addEncoded)
+	for _, names := range []string{"cacert", "cert E", "key", "resolve"} {
+		long, _, _ := strings.Cut(names, " ")
+		option(names, func(value string) error { return c.addConnection(long, value) })
+	}
 	for _, names := range idleOptions {
 		option(names, func(string) error { return nil })
 	}
 	for names, cure := range refusedOptions {
 		option(names, func(string) error { return fmt.Errorf("cannot go in a scenario; %s", cure) })
 	}
+}
+
+func (c *curl) addConnection(name, value string) error {
+	// A colon in second place is a Windows drive's.
+	if name == "cert" && strings.LastIndexByte(value, ':') > 1 {
+		return errors.New("has a password; decrypt the key with `openssl pkey`, and name it with --key")
+	}
+	if value == "" || strings.ContainsFunc(value, unicode.IsControl) {
+		return errors.New("takes a value on one line")
+	}
+	c.connection = append(c.connection, "--"+name, value)
+	return nil
 }
 
 // addHeader joins a repeated header, which HTTP defines to mean the same.
@@ -219,6 +238,12 @@ func (c *curl) settle() {
 		c.defaultHeader("Content-Type", "application/x-www-form-urlencoded")
 	}
 	c.method = cmp.Or(c.method, http.MethodGet)
+	if c.insecure {
+		c.connection = append(c.connection, "-k")
+	}
+	if c.http2 {
+		c.connection = append(c.connection, "--http2")
+	}
 	if c.compressed {
 		c.defaultHeader("Accept-Encoding", "gzip")
 	}

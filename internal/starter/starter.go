@@ -30,10 +30,10 @@ type Starter struct {
 	// Notes say how it differs from the command, and what to take care over.
 	Notes []string
 
-	request   request
-	target    string // scheme and host
-	insecure  bool
-	variables variables
+	request    request
+	target     string   // scheme and host
+	connection []string // flags, and their values
+	variables  variables
 }
 
 // A request is what the template shows.
@@ -61,7 +61,7 @@ func FromCurl(args []string, ours *pflag.FlagSet) (*Starter, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Starter{target: target.Scheme + "://" + target.Host, insecure: c.insecure}
+	s := &Starter{target: target.Scheme + "://" + target.Host, connection: c.connection}
 	for _, match := range anyReference.FindAllStringSubmatch(fmt.Sprint(c.url, c.headers, c.data), -1) {
 		if !s.variables.has(match[1]) {
 			s.variables = append(s.variables, variable{match[1], "as in the command"})
@@ -225,8 +225,8 @@ func (s *Starter) Command(file string) string {
 		file = "./" + file // neither a flag nor a built-in scenario
 	}
 	command := "stampede run " + shellWord(file) + " --target " + shellWord(s.target)
-	if s.insecure {
-		command += " -k"
+	for _, word := range s.connection {
+		command += " " + shellWord(word)
 	}
 	return command
 }

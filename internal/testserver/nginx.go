@@ -14,6 +14,9 @@ import (
 type NginxConfig struct {
 	Upstream   string // host:port, with or without http://
 	Directives string // further lines for the location, such as "proxy_cache_lock on;"
+	Listen     string // further words for listen, such as "ssl http2"
+	// Server is further lines for the server. With "ssl", they can name the files of WriteCertificates.
+	Server string
 }
 
 // An NginxServer is a running nginx.
@@ -21,9 +24,11 @@ type NginxServer struct {
 	Addr string // host:port
 	// CacheDir holds a file for each cached reply.
 	CacheDir string
+	// Certificates are set if it listens with "ssl".
+	Certificates Certificates
 
 	t   testing.TB
-	log string
+	dir string
 }
 
 // Paths are relative to the prefix. Every temporary one is named, since the
@@ -45,12 +50,14 @@ http {
 	proxy_cache_path cache keys_zone=cache:16m;
 
 	log_format upstream '$upstream_addr';
+	log_format wire '$connection $server_protocol $ssl_server_name $ssl_client_verify $request_uri';
 	access_log access.log upstream;
 	log_subrequest on;
 	keepalive_requests 1000000;
 
 	server {
-		listen %s backlog=16384;
+		listen %s backlog=16384 %s;
+		%s
 		location / {
 			proxy_pass http://%s;
 			proxy_cache cache;
@@ -66,31 +73,45 @@ func Nginx(t testing.TB, config NginxConfig) *NginxServer {
 	program := Require(t, "nginx", "nginx-light")
 	dir, addr := Dir(t), FreeAddr(t)
 	conf := filepath.Join(dir, "nginx.conf")
-	text := fmt.Appendf(nil, nginxConf, addr, strings.TrimPrefix(config.Upstream, "http://"), config.Directives)
+	n := &NginxServer{Addr: addr, CacheDir: filepath.Join(dir, "cache"), t: t, dir: dir}
+	if strings.Contains(config.Listen, "ssl") {
+		var err error
+		if n.Certificates, err = WriteCertificates(dir); err != nil {
+			t.Fatal(err)
+		}
+		config.Server += "ssl_certificate server.pem; ssl_certificate_key server.key; ssl_protocols TLSv1.2 TLSv1.3;"
+	}
+	text := fmt.Appendf(nil, nginxConf, addr, config.Listen, config.Server, strings.TrimPrefix(config.Upstream, "http://"), config.Directives)
 	if err := os.WriteFile(conf, text, 0o644); err != nil {
 		t.Fatal(err)
 	}
 	Start(t, exec.Command(program, "-p", dir, "-c", conf, "-e", "stderr"), addr)
-	return &NginxServer{Addr: addr, CacheDir: filepath.Join(dir, "cache"), t: t, log: filepath.Join(dir, "access.log")}
+	return n
 }
 
-// UpstreamCalls counts the calls in nginx's own access log. A line is written
-// just after its reply, so this waits for the log to stop growing. It does not
-// wait for calls in flight.
-func (n *NginxServer) UpstreamCalls() int {
+// Log is a file that nginx writes, by its relative path. A line is written just
+// after its reply, so this waits for the file to stop growing.
+func (n *NginxServer) Log(name string) string {
 	n.t.Helper()
 	var log []byte
 	for size := -1; size != len(log); {
 		size = len(log)
 		time.Sleep(100 * time.Millisecond)
 		var err error
-		if log, err = os.ReadFile(n.log); err != nil {
+		if log, err = os.ReadFile(filepath.Join(n.dir, name)); err != nil {
 			n.t.Fatal(err)
 		}
 	}
+	return string(log)
+}
+
+// UpstreamCalls counts the calls in nginx's own access log. It does not wait for
+// calls in flight.
+func (n *NginxServer) UpstreamCalls() int {
+	n.t.Helper()
 	calls := 0
 	// A line is "-" for a hit, or the addresses tried, set apart by "," or ":".
-	for field := range strings.FieldsSeq(string(log)) {
+	for field := range strings.FieldsSeq(n.Log("access.log")) {
 		if field != "-" && field != ":" {
 			calls++
 		}

@@ -1,0 +1,49 @@
+package httpload
+
+import "time"
+
+// These events are for a driver that writes after send has returned.
+
+// written is when a request really left, which is what its lag must show.
+func (p *pacer) written(s *slot, at time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.state == busy && s.attempt.retry == 0 {
+		r := &p.ledger.current(s.attempt).record
+		r.Lag = at.Sub(p.start) - r.At
+	}
+}
+
+// unsent ends a link that wrote nothing of its request, and finds it another.
+func (p *pacer) unsent(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.state != busy {
+		return
+	}
+	a := s.attempt
+	e := p.ledger.current(a)
+	p.release(e)
+	if a.retry == 0 {
+		e.record.Sent, e.record.Lag = false, 0
+		p.ledger.sent.Add(-1)
+	}
+	if now := p.now(); e.deadline <= now {
+		p.timeOut(a, e)
+	} else {
+		p.try(a, e.deadline-p.cfg.Timeout, now)
+	}
+	p.replenish()
+}
+
+// retired ends those of the links that are idle. The busy report for themselves.
+func (p *pacer) retired(slots []*slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range slots {
+		if s.state == idle {
+			p.pool.lostIdle(s, p.clock())
+		}
+	}
+	p.replenish()
+}
