@@ -15,6 +15,8 @@ const (
 	// by the time of their ends would let stragglers outweigh a healthy burst.
 	recentSpan = 500 * time.Millisecond
 	cohortSpan = 50 * time.Millisecond
+	// leastSilence is how many cohorts in a row must go unanswered to show a hang.
+	leastSilence = 2
 )
 
 // A Watch follows the share of recent requests that went badly, while the run
@@ -35,6 +37,17 @@ type Watch struct {
 type Window struct {
 	Requests, Bad int64
 	Failed        int64 // those of the bad that failed in time
+	// Silent means that these are all the requests since the last reply, which
+	// stand for a full window however few they are.
+	Silent bool
+}
+
+// Share is the part of the window that is bad, counting least requests or more.
+func (w Window) Share(least int64) float64 {
+	if w.Silent {
+		return 1
+	}
+	return float64(w.Bad) / float64(max(w.Requests, least))
 }
 
 // A cohort is the requests scheduled within one cohortSpan.
@@ -52,6 +65,10 @@ type watcher struct {
 	recent  queue.FIFO[cohort] // only those with requests
 	window  Window
 	tripped bool
+	// silence is the latest requests that are overdue, with no reply among them.
+	silence       Window
+	silentCohorts int
+	lastReply     time.Duration
 }
 
 func (w *watcher) covers(r *probe.Request) bool {
@@ -80,6 +97,9 @@ func (w *watcher) arrived(r *probe.Request) {
 }
 
 func (w *watcher) ended(r *probe.Request) {
+	if w.covers(r) && r.Outcome == probe.OK {
+		w.lastReply = max(w.lastReply, r.End)
+	}
 	switch c := w.cohortOf(r); {
 	case c == nil:
 	case r.Outcome == probe.Dropped:
@@ -109,8 +129,21 @@ func (w *watcher) judge(now, arrivedUntil time.Duration) {
 		for old := w.recent.Front(); old.from <= c.from-recentSpan && w.window.Requests-old.requests >= w.Least; old = w.recent.Front() {
 			w.window.add(w.recent.Pop(), -1)
 		}
-		w.tripped = w.tripped || w.See(w.window)
+		w.tripped = w.tripped || w.See(w.window) || w.fellSilent(c) && w.See(w.silence)
 	}
+}
+
+// fellSilent takes in a judged cohort, and reports a hang that traffic is too thin
+// to fill a window with.
+func (w *watcher) fellSilent(c cohort) bool {
+	if c.good+c.failed > 0 || w.lastReply >= c.from+cohortSpan {
+		w.silence, w.silentCohorts = Window{}, 0
+		return false
+	}
+	w.silence.add(c, 1)
+	w.silence.Silent, w.silentCohorts = true, w.silentCohorts+1
+	thin := w.recent.Front().from <= c.from-recentSpan
+	return w.Failures && thin && w.silentCohorts >= leastSilence
 }
 
 func (w *Window) add(c cohort, sign int64) {

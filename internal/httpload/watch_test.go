@@ -13,7 +13,7 @@ import (
 func watched(cfg Config, stream int, share float64, answer func(now time.Duration, stream int32) (http1.Reply, bool)) (tripped time.Duration) {
 	var r *rig
 	cfg.Watches = []Watch{{Stream: stream, Patience: time.Second, Failures: true, Least: 10, See: func(w Window) bool {
-		if tripped == 0 && float64(w.Bad) > share*float64(max(w.Requests, 10)) {
+		if tripped == 0 && w.Share(10) > share {
 			tripped = r.now
 		}
 		return tripped != 0
@@ -46,6 +46,7 @@ func TestAWatchSeesAFallLateInAHealthyRun(t *testing.T) {
 	}{
 		{200, 0.2, false, 250 * ms}, {200, 0.9, false, 600 * ms}, {5, 0.2, false, time.Second},
 		{200, 0.2, true, 1300 * ms}, {200, 0.9, true, 1600 * ms}, {5, 0.2, true, 2 * time.Second},
+		{5, 0.9, true, 1500 * ms}, {3, 0.5, true, 1800 * ms}, {2, 0.2, true, 2100 * ms},
 	} {
 		cfg := configFor("localhost", http1.Request{}, 2*fall, even(c.rate))
 		at := watched(cfg, AllStreams, c.share, func(now time.Duration, _ int32) (http1.Reply, bool) {
@@ -68,6 +69,17 @@ func TestStragglersDoNotOutweighAHealthyBurst(t *testing.T) {
 		return good, asked > 20
 	}); at != 0 || asked != 200 {
 		t.Errorf("tripped at %v, with 20 of %d hung", at, asked)
+	}
+}
+
+func TestAFewHungRequestsAmongRepliesAreNoSilence(t *testing.T) {
+	asked := 0
+	cfg := configFor("localhost", http1.Request{}, 20*time.Second, even(3))
+	if at := watched(cfg, AllStreams, 0.5, func(time.Duration, int32) (http1.Reply, bool) {
+		asked++
+		return good, asked%10 < 8
+	}); at != 0 {
+		t.Errorf("tripped at %v, with 2 in 10 hung", at)
 	}
 }
 

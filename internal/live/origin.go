@@ -33,8 +33,8 @@ type model struct {
 }
 
 // NewOrigin returns an origin that is ready for calls. Its events wait for Start.
-func NewOrigin(s *scenario.Scenario) *Origin {
-	o := &Origin{scenario: s, routes: newRoutes(s)}
+func NewOrigin(s *scenario.Scenario, rewrites ...Rewrite) *Origin {
+	o := &Origin{scenario: s, routes: newRoutes(s, rewrites)}
 	o.renew()
 	return o
 }

@@ -26,8 +26,14 @@ type route struct {
 	fixed      int            // how much of them is fixed text
 }
 
+// A Rewrite is the path, with {key}, that a proxy gives a stream's calls.
+type Rewrite struct {
+	Stream string // empty is any
+	Path   string
+}
+
 // newRoutes gives the most particular first, and none if one TTL serves for all.
-func newRoutes(s *scenario.Scenario) []route {
+func newRoutes(s *scenario.Scenario, rewrites []Rewrite) []route {
 	if !slices.ContainsFunc(s.Traffic, func(stream scenario.Stream) bool { return stream.TTL > 0 }) {
 		return nil
 	}
@@ -37,18 +43,28 @@ func newRoutes(s *scenario.Scenario) []route {
 		if request.BodyFile != "" {
 			request.Body = readRouted(request.BodyFile)
 		}
-		r := route{stream: i, method: request.Method, fixed: len(slot.ReplaceAllString(request.Path+request.Body, ""))}
-		if request.Path != "/" {
-			// The target's URL, or a proxy, may put more in front.
-			r.path = templatePattern("", unescapePath(request.Path))
+		routes = append(routes, newRoute(i, request))
+		for _, rewrite := range rewrites {
+			if rewrite.Stream == "" || rewrite.Stream == s.Traffic[i].Name {
+				request.Path = rewrite.Path
+				routes = append(routes, newRoute(i, request))
+			}
 		}
-		if request.Body != "" {
-			r.body = templatePattern("^", request.Body)
-		}
-		routes = append(routes, r)
 	}
 	slices.SortStableFunc(routes, func(a, b route) int { return cmp.Compare(b.fixed, a.fixed) })
 	return routes
+}
+
+func newRoute(stream int, request scenario.Request) route {
+	r := route{stream: stream, method: request.Method, fixed: len(slot.ReplaceAllString(request.Path+request.Body, ""))}
+	if request.Path != "/" {
+		// The target's URL, or a proxy, may put more in front.
+		r.path = templatePattern("", unescapePath(request.Path))
+	}
+	if request.Body != "" {
+		r.body = templatePattern("^", request.Body)
+	}
+	return r
 }
 
 // readRouted leaves a file that cannot be read to the sender, which reports it.

@@ -19,12 +19,12 @@ func TestMaxAgeIsThatOfTheCallsStream(t *testing.T) {
 	s.Traffic = []scenario.Stream{
 		{TTL: 1 * time.Second, Request: &scenario.Request{Path: "/items/{key}"}},
 		{TTL: 2 * time.Second, Request: &scenario.Request{Path: "/items/{key}"}, Keys: &scenario.Keys{Values: []string{"z"}}},
-		{TTL: 3 * time.Second, Request: &scenario.Request{Path: "/items/{key}/price"}},
+		{Name: "prices", TTL: 3 * time.Second, Request: &scenario.Request{Path: "/items/{key}/price"}},
 		{TTL: 4 * time.Second, Request: post(`{"item":"{key}"}`)},
 		{TTL: 5 * time.Second, Request: post(`{"price":"{key}"}`)},
 		{Request: &scenario.Request{Path: "/stock?id={key}"}},
 	}
-	origin := NewOrigin(s)
+	origin := NewOrigin(s, Rewrite{Stream: "prices", Path: "/cost?sku={key}"})
 	for _, c := range []struct{ method, path, body, want string }{
 		{"GET", "/items/a%2Fb", "", "1"},
 		{"GET", "/v2/items/z", "", "2"},
@@ -32,6 +32,7 @@ func TestMaxAgeIsThatOfTheCallsStream(t *testing.T) {
 		{"POST", "/graphql", `{"item":"q\"t"}`, "4"},
 		{"POST", "/graphql", `{"price":"a/b"}`, "5"},
 		{"GET", "/stock?id=a%2Fb", "", "9"},
+		{"GET", "/cost?sku=a%2Fb", "", "3"},
 		{"GET", "/health", "", "9"},
 	} {
 		reply := httptest.NewRecorder()

@@ -45,7 +45,7 @@ func (b *brake) watches() []httpload.Watch {
 		}
 		watch := *rule.watch
 		watch.See = func(w httpload.Window) bool {
-			tripped := rule.trippedBy(float64(w.Bad) / float64(max(w.Requests, watch.Least)))
+			tripped := rule.trippedBy(w.Share(watch.Least))
 			if tripped {
 				b.trip(rule, describeWindow(w, watch.Patience))
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 	"github.com/stampede/stampede/traffic"
@@ -58,6 +59,7 @@ func (c *targetColumn) diagnose(ctx context.Context, s *scenario.Scenario) {
 	if c.run.Origin.Calls == nil {
 		return
 	}
+	blameRefusals(&c.run)
 	whole := patient{Report: &c.run.Report, scenario: s, seen: c.seen, oneKey: !c.keys.HasKey}
 	if c.sent != nil {
 		whole.seenAs = func(a traffic.Arrival) int { return c.sent.ofStream[a.Stream].seenAs(a.Key) }
@@ -77,9 +79,16 @@ func (c *targetColumn) diagnose(ctx context.Context, s *scenario.Scenario) {
 	}
 	c.run.Diagnosis = []result.Finding{}
 	for _, f := range all {
+		if c.seen.onlyStatements() {
+			f.Settings = []result.Setting{} // they are for HTTP caches, and this one is in the app
+		}
 		c.run.Diagnosis = append(c.run.Diagnosis, f.Finding)
 	}
 	c.run.Advice = p.advise(ctx, faults)
+}
+
+func (s sighting) onlyStatements() bool {
+	return len(s.subjects) > 0 && !slices.ContainsFunc(s.subjects, func(subject sensor.Asked) bool { return subject.IsHTTP })
 }
 
 // worstPart gives the faults of the run or, where a request makes several kinds

@@ -86,7 +86,7 @@ func openStandIn(_ context.Context, options Options) (watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--origin: %w", err)
 	}
-	w := &standIn{recorded: recorded{options: options, recorder: sensor.NewRecorder()}, origin: live.NewOrigin(options.Scenario)}
+	w := &standIn{recorded: recorded{options: options, recorder: sensor.NewRecorder()}, origin: live.NewOrigin(options.Scenario, options.Sensor.rewrites()...)}
 	w.stop = live.Serve(listener, sensor.Watch(w.recorder, w.origin))
 	return w, nil
 }

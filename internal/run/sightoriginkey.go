@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stampede/stampede/internal/live"
 	"github.com/stampede/stampede/internal/sensor"
 )
 
@@ -84,4 +85,14 @@ func (o SensorOptions) rewrite(keys sensor.Keys) sensor.Keys {
 		}
 	}
 	return keys
+}
+
+// rewrites lets the stand-in origin know a stream's calls, to give them its TTL.
+func (o SensorOptions) rewrites() (rewrites []live.Rewrite) {
+	for _, key := range o.Keys {
+		if key.Path != "" {
+			rewrites = append(rewrites, live.Rewrite{Stream: key.Stream, Path: key.Path})
+		}
+	}
+	return rewrites
 }

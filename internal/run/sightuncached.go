@@ -13,7 +13,8 @@ import (
 // explainUncached gives the true reason for a run that fails only by quick
 // statements that are never cached, or by a lock's. Waiting readers make those
 // together, which looks like a herd and is none. The run never comes to pass.
-func explainUncached(run *result.Run, kinds []*kind) {
+// It reports whether it replaced the run's reasons.
+func explainUncached(run *result.Run, kinds []*kind) bool {
 	counted := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return !k.counted })
 	culprits := slices.DeleteFunc(slices.Clone(counted), func(k *kind) bool { return k.behaviour() != result.EveryRequest })
 	habit := "on every request, with no cache"
@@ -24,7 +25,7 @@ func explainUncached(run *result.Run, kinds []*kind) {
 		habit = "many times at once with no crowd arriving, as when readers poll a lock"
 	}
 	if len(culprits) == 0 {
-		return
+		return false
 	}
 	cause := culprits[0].quoted() + " runs " + habit
 	if len(culprits) > 1 {
@@ -38,7 +39,7 @@ func explainUncached(run *result.Run, kinds []*kind) {
 		return k.behaviour() == result.Stampedes || fails && !k.slight || k.report.Verdict == probe.Stalled
 	})
 	if failsOtherwise || len(run.Waves) > 0 || run.Verdict != probe.Stampede && run.Verdict != probe.Leaking {
-		return
+		return false
 	}
 	main, alone := mainKind(counted), "holds"
 	if main.behaviour() != result.Holds {
@@ -47,7 +48,7 @@ func explainUncached(run *result.Run, kinds []*kind) {
 	run.Verdict, run.Reasons = probe.Leaking, []string{fmt.Sprintf(
 		"%s led to %s, because %s. The costliest statement, %s, %s; if only that should be cached, choose it with --origin-match.",
 		units.Plural(run.Requests.Sent, "request"), units.Plural(*run.Origin.Calls, "call"), cause, main.quoted(), alone)}
-	reword(run.Doubts, "which the other statements dilute", "the figures mix cached statements with others, so they say little of any one.")
+	return true
 }
 
 // reword replaces a doubt whose advice does not fit.

@@ -76,10 +76,13 @@ func addStatements(run *result.Run, kinds []*kind) {
 			T: probe.Millis(k.t), Total: probe.Millis(k.total), Behaviour: k.behaviour(),
 		})
 	}
+	diluted := -1
 	if counted := slices.DeleteFunc(slices.Clone(kinds), func(k *kind) bool { return !k.counted }); len(counted) > 1 {
-		undilute(run, counted)
+		diluted = undilute(run, counted)
 	}
-	explainUncached(run, kinds)
+	if explainUncached(run, kinds) && diluted >= 0 {
+		run.Doubts[diluted] = "the figures mix cached statements with others, so they say little of any one."
+	}
 	for _, doubt := range leftOutStampedes(kinds, kinds, func(int) bool { return true }) {
 		addDoubt(run, doubt)
 	}
@@ -136,8 +139,9 @@ func (k *kind) behaviour() result.Behaviour {
 }
 
 // undilute gives a run the verdict of its worst statement, and a doubt where the
-// sum of them all hides what one did.
-func undilute(run *result.Run, counted []*kind) {
+// sum of them all hides what one did. It returns that doubt's place, or -1.
+func undilute(run *result.Run, counted []*kind) (diluted int) {
+	diluted = -1
 	for _, k := range counted {
 		passes := run.Verdict == probe.Protected || run.Verdict == probe.Inconclusive
 		if v := k.report.Verdict; v == probe.Stampede && run.Verdict != v || v == probe.Leaking && passes {
@@ -150,19 +154,21 @@ func undilute(run *result.Run, counted []*kind) {
 	}
 	worst := slices.MaxFunc(counted, func(a, b *kind) int { return cmp.Compare(a.amplification(), b.amplification()) })
 	if whole := run.Origin.Amplification; whole != nil && worst.amplification() > dilution**whole {
+		diluted = len(run.Doubts)
 		addDoubt(run, fmt.Sprintf("%s took %.1f calls for each refill, which the other statements dilute to %.1f; judge it alone with --origin-match.",
 			worst.quoted(), worst.amplification(), *whole))
 	}
 	// A statement that expired safely says nothing for one that has a longer TTL.
 	if len(run.Doubts) > 0 {
-		return
+		return diluted
 	}
 	for _, k := range counted {
 		if v := k.report.Verdict; k.drewCrowd() && v != probe.Protected && (v == probe.Inconclusive || run.Verdict == probe.Protected) {
 			addDoubt(run, fmt.Sprintf("%s is slow enough to draw a crowd, and was not seen to survive an expiry; run for over twice its TTL, or leave it out with --origin-match.", k.quoted()))
-			return
+			break
 		}
 	}
+	return diluted
 }
 
 func addDoubt(run *result.Run, doubt string) {

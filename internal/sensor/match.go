@@ -18,6 +18,8 @@ type Tie struct {
 type Asked struct {
 	Label string
 	Kind  Kind
+	// IsHTTP tells a request from a database's statement.
+	IsHTTP bool
 	// Ties holds one key for each endpoint that the subject may serve. With more
 	// than one its calls are Unmatched, until other evidence picks among them.
 	Ties []Tie
@@ -44,7 +46,8 @@ func (r Reading) Match(start time.Time, keys Keys) (calls []probe.Call, subjects
 		number := &numbers[alike[call.Subject]]
 		if *number < 0 {
 			*number = len(subjects)
-			subjects = append(subjects, Asked{r.Subjects[call.Subject].Label, kinds[call.Subject], ties})
+			subject := r.Subjects[call.Subject]
+			subjects = append(subjects, Asked{Label: subject.Label, Kind: kinds[call.Subject], IsHTTP: subject.Path != "", Ties: ties})
 		}
 		tie := Tie{Match: probe.Unmatched}
 		if len(ties) == 1 {
