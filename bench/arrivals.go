@@ -72,7 +72,8 @@ func departure(arrivals []time.Duration, rate int) time.Duration {
 type timedRun struct {
 	timing
 	cost
-	output []byte
+	output    []byte
+	serverCPU time.Duration
 }
 
 func (l *lab) loadTimer(ctx context.Context, g generator, hold int) (run timedRun, err error) {
@@ -106,9 +107,11 @@ func (l *lab) loadTimer(ctx context.Context, g generator, hold int) (run timedRu
 	}
 	run.output = c.stdout.Bytes()
 	input.Close()
-	if _, err := server.wait(); err != nil {
+	used, err := server.wait()
+	if err != nil {
 		return run, err
 	}
+	run.serverCPU = used.cpu
 	if err := json.Unmarshal(server.stdout.Bytes(), &run.timing); err != nil {
 		return run, fmt.Errorf("reading the timing server's figures: %w", err)
 	}

@@ -41,6 +41,12 @@ func newTimer(addr string, hold int) (*timer, error) {
 		return nil, err
 	}
 	t := &timer{epoll: epoll, listeners: map[int]bool{}, hold: hold, data: make([]byte, 4096), control: make([]byte, 64)}
+	// Growing either table in mid-run would hold up replies. The kernel takes
+	// milliseconds to grow the descriptors of a process that has threads.
+	t.arrivals = make([]time.Duration, 0, 2*evenRate*evenLength/time.Second)
+	if high, err := unix.FcntlInt(uintptr(epoll), unix.F_DUPFD, senderFiles-1); err == nil {
+		_ = unix.Close(high)
+	}
 	for range timerListeners {
 		if err := t.listen(addr); err != nil {
 			return nil, fmt.Errorf("listening on %s: %w", addr, err)

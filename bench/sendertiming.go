@@ -115,7 +115,8 @@ func (l *lab) even(ctx context.Context, name string, g generator) (timedRun, err
 	if run.Departure == 0 {
 		return run, fmt.Errorf("%s delivered %d requests, which is too few to judge; run this on an idle machine", name, run.Requests)
 	}
-	note("even: %s: %d requests, p99 departure %.3f ms", name, run.Requests, millis(run.Departure))
+	note("even: %s: %d requests, p99 departure %.3f ms, %.2f s of CPU and %.2f s at the server",
+		name, run.Requests, millis(run.Departure), run.cpu.Seconds(), run.serverCPU.Seconds())
 	return run, nil
 }
 
