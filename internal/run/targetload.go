@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 	"github.com/stampede/stampede/traffic"
@@ -40,11 +41,7 @@ func (c *targetColumn) note(text string) {
 
 // explainRefusals looks for TLS behind a plain URL whose every reply, if it gave
 // any, was status 400.
-func (c *targetColumn) explainRefusals(ctx context.Context) {
-	replies := c.run.Replies
-	if replies == nil {
-		return
-	}
+func (c *targetColumn) explainRefusals(ctx context.Context, replies *result.Replies) {
 	_, bad := replies.Statuses[http.StatusBadRequest]
 	refused := bad && len(replies.Statuses) == 1 || len(replies.Statuses) == 0 && replies.Failures["timeout"] == 0
 	if refused && httpload.SpeaksTLS(ctx, c.sender.Target) {
@@ -57,7 +54,10 @@ func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	err := c.loadUntil(ctx, &brake{rules: c.abortRules, run: c.run.Name, stop: stop}, s, w)
-	c.explainRefusals(context.WithoutCancel(ctx))
+	if replies := c.run.Replies; replies != nil {
+		c.explainRefusals(context.WithoutCancel(ctx), replies)
+		replies.Notes = c.notes
+	}
 	if abort, ok := errors.AsType[*AbortError](context.Cause(ctx)); ok && errors.Is(err, context.Canceled) {
 		return abort
 	}
