@@ -2,8 +2,10 @@ package httpload
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,26 +36,34 @@ type epoll struct {
 	finished         <-chan struct{}
 }
 
-// newEpoll returns nil where the portable driver must serve.
-func newEpoll(r route, cfg Config, p *pacer) loopDriver {
+// describeEpoll gives a driver that has no loops yet.
+func describeEpoll(r route, cfg Config, p *pacer) (*epoll, error) {
 	d := &epoll{
-		pacer: p, dialTimeout: max(cfg.Timeout, 2*r.connectTime, time.Second),
+		pacer: p, dialTimeout: dialTimeout(r, cfg),
 		keyless: map[*http1.Template][]byte{}, epoch: time.Now(),
 	}
-	local := false
 	for _, text := range r.addresses {
 		address, err := netip.ParseAddrPort(text)
 		if err != nil || address.Addr().Zone() != "" {
-			return nil
+			return nil, errors.ErrUnsupported
 		}
 		d.addresses = append(d.addresses, address)
-		local = local || address.Addr().IsLoopback() || address.Addr().IsUnspecified()
 	}
 	for _, t := range cfg.Templates {
 		if !t.HasKey() && d.keyless[t] == nil {
 			d.keyless[t] = t.Append(nil, "")
 		}
 	}
+	return d, nil
+}
+
+// newEpoll returns nil where the portable driver must serve.
+func newEpoll(r route, cfg Config, p *pacer) loopDriver {
+	d, err := describeEpoll(r, cfg, p)
+	if err != nil {
+		return nil
+	}
+	local := slices.ContainsFunc(d.addresses, func(a netip.AddrPort) bool { return a.Addr().IsLoopback() || a.Addr().IsUnspecified() })
 	for range countLoops(cfg, processors.own(), local) {
 		if l, err := newLoop(d); err == nil {
 			d.loops = append(d.loops, l)
@@ -74,6 +84,9 @@ func newEpoll(r route, cfg Config, p *pacer) loopDriver {
 // countLoops takes the cores that the load needs, and leaves half of them to a
 // target on this machine.
 func countLoops(cfg Config, cores int, local bool) int {
+	if cfg.Loops > 0 {
+		return cfg.Loops
+	}
 	if local {
 		cores /= 2
 	}

@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// anyPort has the highest port in its upper half, and the lowest in its lower.
+const anyPort = -1 << 16
+
 type dialDeadline struct {
 	link *epollLink
 	at   time.Duration
@@ -18,7 +21,10 @@ type dialDeadline struct {
 // tendDials starts a few of the dials that are owed, and ends those that are overdue.
 func (l *loop) tendDials() {
 	d := l.driver
-	for range min(l.owedDials, dialsPerTurn) {
+	if l.owedDials > 0 {
+		l.owedDials -= d.pacer.withdrawDials(l.owedDials)
+	}
+	for began, now := d.now(), time.Duration(0); l.owedDials > 0 && now < began+dialingPerTurn; now = d.now() {
 		l.owedDials--
 		l.dialed++
 		if err := l.dial(d.addresses[l.dialed%len(d.addresses)]); err != nil {
@@ -48,6 +54,9 @@ func (l *loop) dial(to netip.AddrPort) error {
 	}
 	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	// Given a range, even the whole one, the kernel stops trying every even port
+	// before any odd one, which takes a millisecond a dial once half are in use.
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_LOCAL_PORT_RANGE, anyPort)
 	c := &epollLink{loop: l, fd: int32(fd), serial: l.nextSerial()}
 	if err = unix.Connect(fd, address); err == nil || errors.Is(err, unix.EINPROGRESS) {
 		err = c.watch(unix.EPOLL_CTL_ADD, unix.EPOLLOUT)

@@ -106,13 +106,25 @@ func (c *epollLink) handle(events uint32) (moved int) {
 		return 0
 	}
 	if events&^unix.EPOLLOUT != 0 {
-		moved = c.read()
+		moved = c.drain()
 	}
 	if events&unix.EPOLLOUT != 0 && c.unwritten != nil {
 		if moved += c.write(); c.unwritten == nil {
 			_ = c.watch(unix.EPOLL_CTL_MOD, unix.EPOLLIN)
 		}
 	}
+	return moved
+}
+
+// drain reads until the reply has ended, or nothing more of it has come.
+func (c *epollLink) drain() (moved int) {
+	for moved < bytesPerTurn {
+		n := c.read()
+		if moved += n; n == 0 || c.parser == nil {
+			return moved
+		}
+	}
+	c.loop.polledAt = 0
 	return moved
 }
 

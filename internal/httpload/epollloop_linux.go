@@ -13,7 +13,8 @@ import (
 
 const (
 	// These bound one turn of a loop, so that no kind of work starves another.
-	eventsPerTurn, bytesPerTurn, dialsPerTurn = 256, 256 << 10, 8
+	eventsPerTurn, bytesPerTurn = 256, 256 << 10
+	dialingPerTurn              = 100 * time.Microsecond
 	// ordersPerBatch bounds the time from seeing a link open to writing to it.
 	ordersPerBatch = 32
 	// A wait up to longestNap is not broken for replies, which the kernel times.
@@ -61,7 +62,7 @@ type loop struct {
 	ready  []unix.EpollEvent // those not yet handled
 	// No event in ready was there before quietUntil.
 	quietUntil time.Duration
-	polledAt   time.Duration // or 0, if that poll left some events out
+	polledAt   time.Duration // or 0, if it leaves something unread
 	// attentive means that the last turn left something which a nap would delay.
 	attentive bool
 	untimed   bool // the kernel did not time the last read

@@ -72,7 +72,8 @@ func newTrial(t *testing.T, cfg Config) *trial {
 
 func newTrialBy(t *testing.T, cfg Config, prepare func(context.Context, Config) (*Sender, error)) *trial {
 	t.Helper()
-	t.Logf("kept to the portable driver: %v", portableOnly)
+	cfg.Portable = cfg.Portable || portableOnly
+	t.Logf("kept to the portable driver: %v", cfg.Portable)
 	tr := &trial{cfg: cfg, outcomes: map[probe.Outcome]int64{}}
 	cfg.Record = func(r probe.Request) {
 		tr.records = append(tr.records, r)

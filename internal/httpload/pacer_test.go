@@ -107,13 +107,31 @@ func TestPacingAllocatesNothing(t *testing.T) {
 func TestLinksThatACrowdedServerWouldCloseAreLeftAlone(t *testing.T) {
 	r := newRig(configFor("unused.test", get, time.Minute, even(500)))
 	opened := r.pool.everOpened
-	r.broken(r.pool.ring.newer, r.clock(), http1.ErrNoReply)
-	oldest := r.pool.ring.newer
+	r.broken(r.pool.recent.oldest(), r.clock(), http1.ErrNoReply)
+	oldest := r.pool.recent.oldest()
 	r.runUntil(firstPause - tick)
 	if oldest.used || r.pool.everOpened != opened {
 		t.Errorf("oldest link used: %v; %d links opened, then %d", oldest.used, opened, r.pool.everOpened)
 	}
 	if r.runUntil(2 * firstPause); r.pool.everOpened == opened {
 		t.Error("the closed link was never replaced")
+	}
+}
+
+func TestSparesAreKeptAliveButSeldomUsed(t *testing.T) {
+	r := newRig(configFor("unused.test", get, time.Minute, even(20_000)))
+	r.runUntil(3 * time.Second)
+	justUsed := 0
+	for s := range r.pool.open {
+		rested := r.clock().Sub(s.idleSince)
+		if rested >= shortIdle {
+			t.Fatalf("a link has been idle for %v", rested)
+		}
+		if rested < 100*ms {
+			justUsed++
+		}
+	}
+	if len(r.pool.open) < DefaultMaxSpare || justUsed < mostRecent || justUsed > DefaultMaxSpare*3/4 {
+		t.Errorf("%d of %d links took the last 2,000 requests", justUsed, len(r.pool.open))
 	}
 }

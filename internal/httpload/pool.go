@@ -1,6 +1,9 @@
 package httpload
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// A server that closes a link idle for less than shortIdle is short of
@@ -11,6 +14,8 @@ const (
 	// After either that shortage or a failed dial, spares are held back for a
 	// pause that doubles each time it proves too short.
 	firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
+	// Idle links beyond mostRecent are a reserve, each used after reserveRest.
+	mostRecent, reserveRest = 256, 700 * time.Millisecond
 )
 
 type slotState uint8
@@ -28,15 +33,9 @@ type slot struct {
 	used      bool    // it has carried a reply
 	attempt   attempt // while busy
 	idleSince time.Time
-	// older and newer are its neighbours in the ring of idle links, or nil.
+	// While it is idle it is in a ring, between older and newer.
+	ring         *ring
 	older, newer *slot
-}
-
-func (s *slot) leaveRing() {
-	if s.older != nil {
-		s.older.newer, s.newer.older = s.newer, s.older
-		s.older, s.newer = nil, nil
-	}
 }
 
 // The pool keeps links open ahead of need. The pacer's lock guards it.
@@ -48,10 +47,10 @@ type pool struct {
 	parallel int
 	wanted   int
 
-	open map[*slot]struct{}
-	// ring is no link: it joins the newest idle link to the oldest.
-	ring      *slot
-	addresses int
+	open            map[*slot]struct{}
+	recent, reserve *ring // the idle links
+	lastIdled       time.Time
+	addresses       int
 	// crowded means that the server has closed idle links to make room.
 	crowded       bool
 	busy, dialing int
@@ -66,9 +65,7 @@ type pool struct {
 
 func newPool(r route, limit int) pool {
 	parallel := min(max(int(r.connectTime/(500*time.Microsecond)), 4), 256)
-	ring := &slot{}
-	ring.older, ring.newer = ring, ring
-	return pool{ring: ring, addresses: len(r.addresses), limit: limit, parallel: parallel, open: map[*slot]struct{}{}}
+	return pool{recent: newRing(), reserve: newRing(), addresses: len(r.addresses), limit: limit, parallel: parallel, open: map[*slot]struct{}{}}
 }
 
 // dial returns false if there is no descriptor to dial with.
@@ -116,27 +113,35 @@ func (p *pool) dialFailed(now time.Time) {
 }
 
 func (p *pool) putIdle(s *slot, now time.Time) {
-	s.idleSince = now
-	s.older, s.newer = p.ring.older, p.ring
-	s.older.newer, s.newer.older = s, s
+	s.idleSince, p.lastIdled = now, now
+	if p.recent.push(s); p.recent.size > mostRecent {
+		p.reserve.push(p.recent.oldest())
+	}
 }
 
 // takeIdle uses links in turn, which spreads load over the target's addresses
-// and keeps each link from its keep-alive timeout. But a crowded server closes
-// the oldest, and a request that crosses such a close is lost.
+// and keeps each link from its keep-alive timeout. The reserve takes its turns
+// slowly, since thousands of sockets do not fit in the processor's cache.
+//
+// But a crowded server closes the oldest, and a request that crosses such a
+// close is lost.
 func (p *pool) takeIdle() *slot {
-	s := p.ring.newer
-	if p.crowded && p.addresses <= 1 {
-		s = p.ring.older
+	var s *slot
+	switch spare := p.reserve.oldest(); {
+	case p.crowded && p.addresses <= 1:
+		s = cmp.Or(p.recent.newest(), p.reserve.newest())
+	case spare != nil && (p.recent.size < mostRecent/2 || p.lastIdled.Sub(spare.idleSince) > reserveRest):
+		s = spare
+	default:
+		s = p.recent.oldest()
 	}
-	if s == p.ring {
-		return nil
+	if s != nil {
+		s.leaveRing()
 	}
-	s.leaveRing()
 	return s
 }
 
-func (p *pool) hasIdle() bool { return len(p.open) > p.busy }
+func (p *pool) hasIdle() bool { return p.recent.size+p.reserve.size > 0 }
 
 func (p *pool) occupy(s *slot, a attempt) {
 	s.state, s.attempt = busy, a

@@ -2,6 +2,7 @@ package httpload
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"sync"
 	"time"
@@ -35,12 +36,17 @@ func Prepare(ctx context.Context, cfg Config) (*Sender, error) {
 }
 
 func prepare(ctx context.Context, cfg Config, r route, descriptors int) (*Sender, error) {
-	p := newPacer(cfg, r, descriptors)
+	p := newPacer(cfg, r, min(descriptors, math.MaxInt32/max(r.streams, 1))*max(r.streams, 1))
 	s := &Sender{pacer: p, record: cfg.Record}
-	if r.tls == nil {
+	if r.tls == nil && r.streams == 0 && !cfg.Portable {
 		s.loops = newEpoll(r, cfg, p)
 	}
-	if p.pool.driver = s.loops; s.loops == nil {
+	switch {
+	case s.loops != nil:
+		p.pool.driver = s.loops
+	case r.streams > 0:
+		p.pool.driver = newHTTP2(r, cfg, p)
+	default:
 		p.pool.driver = newPortable(r, cfg, p)
 	}
 
@@ -81,7 +87,10 @@ func (s *Sender) Run(ctx context.Context, start time.Time) Summary {
 		s.pace(ctx, start)
 	}
 	summary := s.pacer.stop()
-	_, _ = driver, loops
+	summary.Driver, summary.Loops = driver, loops
+	if d, ok := s.pacer.pool.driver.(*http2Driver); ok {
+		summary.Connections = d.connections.Load() // the pacer has counted streams
+	}
 	close(ended)
 	recorder.Wait()
 	return summary

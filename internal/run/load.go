@@ -82,7 +82,7 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 	c.finish(c.run.Report, s.Duration, interrupt != nil)
 	c.run.Replies = &result.Replies{
 		Statuses: summary.Statuses, Failures: summary.Failures, Shortages: summary.Shortages, Connections: summary.Connections,
-		Redirects: summary.Redirects,
+		Redirects: summary.Redirects, Driver: summary.Driver, Loops: summary.Loops,
 	}
 	if seen.amend != nil {
 		if err := seen.amend(&c.run, requests); err != nil {

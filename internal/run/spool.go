@@ -2,6 +2,7 @@ package run
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -82,12 +83,9 @@ func (s *spool) each(visit func(probe.Request)) error {
 	reader := bufio.NewReaderSize(s.file, 64<<10)
 	var at time.Duration
 	for range s.count {
-		var fields [6]int64
-		for i := range fields {
-			var err error
-			if fields[i], err = binary.ReadVarint(reader); err != nil {
-				return err
-			}
+		fields, err := readFields(reader)
+		if err != nil {
+			return err
 		}
 		at += time.Duration(fields[0])
 		if s.wanted != nil && !s.wanted(int(fields[3])) {
@@ -102,4 +100,19 @@ func (s *spool) each(visit func(probe.Request)) error {
 		})
 	}
 	return nil
+}
+
+// readFields decodes in the reader's buffer, since ReadVarint makes a call for each byte.
+func readFields(reader *bufio.Reader) (fields [6]int64, _ error) {
+	data, short := reader.Peek(len(fields) * binary.MaxVarintLen64)
+	used := 0
+	for i := range fields {
+		value, n := binary.Varint(data[used:])
+		if n <= 0 {
+			return fields, cmp.Or(short, io.ErrUnexpectedEOF)
+		}
+		fields[i], used = value, used+n
+	}
+	_, err := reader.Discard(used)
+	return fields, err
 }
