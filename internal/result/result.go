@@ -16,7 +16,9 @@ type Result struct {
 	Format    int       `json:"format"`
 	Version   string    `json:"version"` // of the program that made it
 	StartedAt time.Time `json:"started_at"`
-	// Scenario is as run, with secrets removed.
+	// Command repeats the run in a POSIX shell, once its secrets are filled in.
+	Command string `json:"command,omitempty"`
+	// Scenario is as run, with secrets removed. A column may have its own.
 	Scenario *scenario.Scenario `json:"scenario"`
 	Plan     Plan               `json:"plan"`
 	Partial  bool               `json:"partial"`
@@ -65,6 +67,18 @@ type Run struct {
 	Target   string `json:"target,omitempty"`
 	// Store is where a live run kept its values, with no user or password.
 	Store string `json:"store,omitempty"`
+
+	// Scenario and Plan are set where the column's differ from the result's.
+	Scenario *scenario.Scenario `json:"scenario,omitempty"`
+	Plan     *Plan              `json:"plan,omitempty"`
+	Varied   *Varied            `json:"varied,omitempty"`
+	// FlatOf names the column whose requests this one spreads evenly. It shows
+	// what an ordinary load test would see, and is never checked.
+	FlatOf string `json:"flat_of,omitempty"`
+	// LimitRate is the highest peak rate at which the checks held, in the search
+	// that Limit records. The column's figures are those of that step.
+	LimitRate *float64 `json:"limit_rate"`
+	Limit     *Limit   `json:"limit,omitempty"`
 
 	probe.Report
 
