@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The calls here are raw, which keeps the Go scheduler out of them. None waits
-// longer than longestNap.
+// The calls here are raw, which keeps the Go scheduler out of them. A loop has
+// a processor of its own to hold, and its timer ends every wait within a tick.
 
 func sendNow(fd int32, data []byte) (int, unix.Errno) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd),
@@ -27,9 +27,9 @@ func pollNow(fds []unix.PollFd) {
 	}
 }
 
-func epollNow(set int, events []unix.EpollEvent) []unix.EpollEvent {
+func epollWait(set int, events []unix.EpollEvent, timeoutMillis int) []unix.EpollEvent {
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set),
-		uintptr(unsafe.Pointer(unsafe.SliceData(events))), uintptr(len(events)), 0, 0, 0)
+		uintptr(unsafe.Pointer(unsafe.SliceData(events))), uintptr(len(events)), uintptr(timeoutMillis), 0, 0)
 	if errno != 0 {
 		return nil
 	}

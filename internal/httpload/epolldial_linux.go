@@ -57,7 +57,7 @@ func (l *loop) dial(to netip.AddrPort) error {
 	// Given a range, even the whole one, the kernel stops trying every even port
 	// before any odd one, which takes a millisecond a dial once half are in use.
 	_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_LOCAL_PORT_RANGE, anyPort)
-	c := &epollLink{loop: l, fd: int32(fd), serial: l.nextSerial()}
+	c := &epollLink{loop: l, fd: int32(fd), serial: int32(l.dialed%math.MaxInt32) + 1}
 	if err = unix.Connect(fd, address); err == nil || errors.Is(err, unix.EINPROGRESS) {
 		err = c.watch(unix.EPOLL_CTL_ADD, unix.EPOLLOUT)
 	}
@@ -65,19 +65,11 @@ func (l *loop) dial(to netip.AddrPort) error {
 		_ = unix.Close(fd)
 		return err
 	}
-	l.links[c.serial] = c
+	l.links = append(l.links, make([]*epollLink, max(fd+1-len(l.links), 0))...)
+	l.links[fd] = c
 	l.dialing++
 	l.dialDeadlines.Push(dialDeadline{c, l.driver.now() + l.driver.dialTimeout})
 	return nil
-}
-
-// nextSerial is never 0, which is the timer's.
-func (l *loop) nextSerial() int32 {
-	for {
-		if l.serial = l.serial%math.MaxInt32 + 1; l.links[l.serial] == nil {
-			return l.serial
-		}
-	}
 }
 
 func (c *epollLink) finishDial(events uint32) {

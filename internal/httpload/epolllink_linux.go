@@ -14,10 +14,11 @@ type epollLink struct {
 	loop   *loop
 	slot   *slot // nil while dialling
 	fd     int32 // -1 once shut
-	serial int32
+	serial int32 // tells it from earlier links with its descriptor; never 0
 
 	asked     *http1.Template // nil while idle
 	unwritten []byte
+	hungUp    bool
 	parser    *http1.Parser // lent while a reply is part read
 	// lastByte is when the request left, then when the latest of its reply came.
 	lastByte time.Duration
@@ -44,15 +45,18 @@ func (c *epollLink) sendLarge(o order) {
 
 func (c *epollLink) close() { c.loop.post(order{kind: closeOrder, link: c}) }
 
+// watch asks for edges, which spares the kernel a second look at every link that
+// was ready. Asking again brings an event for whatever is still ready.
 func (c *epollLink) watch(operation int, events uint32) error {
-	return unix.EpollCtl(c.loop.set, operation, int(c.fd), &unix.EpollEvent{Events: events, Fd: c.serial})
+	events |= unix.EPOLLET | unix.EPOLLRDHUP
+	return unix.EpollCtl(c.loop.set, operation, int(c.fd), &unix.EpollEvent{Events: events, Fd: c.fd, Pad: c.serial})
 }
 
 func (c *epollLink) shut() {
 	// A child that is being started holds the socket too, and would keep it in the set.
 	_ = c.watch(unix.EPOLL_CTL_DEL, 0)
 	_ = unix.Close(int(c.fd))
-	delete(c.loop.links, c.serial)
+	c.loop.links[c.fd] = nil
 	c.fd, c.unwritten = -1, nil
 	c.returnParser()
 }
@@ -84,7 +88,16 @@ func (c *epollLink) start(o *order) {
 	if o.request == nil {
 		l.scratch = nil // the link keeps it
 	}
-	_ = c.watch(unix.EPOLL_CTL_MOD, unix.EPOLLIN|unix.EPOLLOUT)
+	c.watchAgain()
+}
+
+func (c *epollLink) watchAgain() {
+	events := uint32(unix.EPOLLIN)
+	if c.unwritten != nil {
+		events |= unix.EPOLLOUT
+	}
+	_ = c.watch(unix.EPOLL_CTL_MOD, events)
+	c.loop.attentive = true
 }
 
 // write gives up on an error: a read sees it too, after any reply that the
@@ -93,8 +106,6 @@ func (c *epollLink) write() int {
 	n, errno := sendNow(c.fd, c.unwritten[:min(len(c.unwritten), bytesPerTurn)])
 	if c.unwritten = c.unwritten[n:]; len(c.unwritten) == 0 || errno != 0 && errno != unix.EAGAIN {
 		c.unwritten = nil
-	} else {
-		c.loop.attentive = true
 	}
 	return n
 }
@@ -106,12 +117,12 @@ func (c *epollLink) handle(events uint32) (moved int) {
 		return 0
 	}
 	if events&^unix.EPOLLOUT != 0 {
+		c.hungUp = events&(unix.EPOLLRDHUP|unix.EPOLLHUP|unix.EPOLLERR) != 0
 		moved = c.drain()
 	}
 	if events&unix.EPOLLOUT != 0 && c.unwritten != nil {
-		if moved += c.write(); c.unwritten == nil {
-			_ = c.watch(unix.EPOLL_CTL_MOD, unix.EPOLLIN)
-		}
+		moved += c.write()
+		c.watchAgain()
 	}
 	return moved
 }
@@ -125,6 +136,7 @@ func (c *epollLink) drain() (moved int) {
 		}
 	}
 	c.loop.polledAt = 0
+	c.watchAgain()
 	return moved
 }
 
@@ -138,17 +150,16 @@ func (c *epollLink) read() int {
 		c.lose()
 		return len(data)
 	}
-	now := time.Now()
 	if len(data) > 0 {
 		l.untimed = stamp == 0
 	}
 	// The kernel's stamp says when the bytes came, however late they are read.
 	// But those that waited behind a lost packet were of no use that early.
-	at := now.Sub(d.epoch)
-	if stamp != 0 {
-		at -= max(time.Duration(now.UnixNano()-stamp), 0)
-	} else if len(data) == 0 && errno == 0 && c.parser != nil {
+	at := time.Duration(stamp - l.unixEpoch)
+	if len(data) == 0 && errno == 0 && c.parser != nil {
 		at = c.lastByte // of a body that ends at close
+	} else if stamp == 0 || at > l.listenedAt {
+		at = d.now()
 	}
 	c.lastByte = max(at, c.lastByte, l.quietUntil)
 	c.feed(data, errno)
@@ -182,7 +193,7 @@ func (c *epollLink) feed(data []byte, errno unix.Errno) {
 		d.pacer.broken(c.slot, at, err)
 	case c.parser.Done():
 		// A server may answer before it has read the whole request.
-		reusable := len(data) > 0 && used == len(data) && c.parser.KeepAlive() && c.unwritten == nil
+		reusable := !c.hungUp && len(data) > 0 && used == len(data) && c.parser.KeepAlive() && c.unwritten == nil
 		reply := c.parser.Reply()
 		c.asked = nil
 		if c.returnParser(); !reusable {

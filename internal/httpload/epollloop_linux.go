@@ -52,8 +52,7 @@ type loop struct {
 	asleep bool
 
 	orders []order
-	links  map[int32]*epollLink // by serial number
-	serial int32
+	links  []*epollLink // by descriptor
 
 	owedDials, dialing, dialed int
 	dialDeadlines              queue.FIFO[dialDeadline]
@@ -63,7 +62,10 @@ type loop struct {
 	// No event in ready was there before quietUntil.
 	quietUntil time.Duration
 	polledAt   time.Duration // or 0, if it leaves something unread
-	// attentive means that the last turn left something which a nap would delay.
+	// unixEpoch is the driver's epoch on the calendar, as that stood at listenedAt.
+	unixEpoch  int64
+	listenedAt time.Duration
+	// attentive means that this turn left something which a nap would delay.
 	attentive bool
 	untimed   bool // the kernel did not time the last read
 
@@ -84,12 +86,14 @@ func newLoop(d *epoll) (*loop, error) {
 		_ = unix.Close(set)
 		return nil, err
 	}
-	return &loop{driver: d, set: set, timer: t, links: map[int32]*epollLink{}}, nil
+	return &loop{driver: d, set: set, timer: t}, nil
 }
 
 func (l *loop) release() {
 	for _, c := range l.links {
-		c.shut()
+		if c != nil {
+			c.shut()
+		}
 	}
 	_ = unix.Close(l.set)
 	_ = unix.Close(int(l.timer))
@@ -109,6 +113,7 @@ func (l *loop) post(o order) {
 func (l *loop) run() {
 	d := l.driver
 	for !d.stopping.Load() {
+		l.attentive = false
 		now := d.now()
 		outlook := outlook{wait: tick}
 		if d.pacing.Load() {
@@ -121,7 +126,9 @@ func (l *loop) run() {
 			continue
 		}
 		l.listen()
-		l.tendDials()
+		if !outlook.behind || outlook.waiters { // spares can wait
+			l.tendDials()
+		}
 		if !outlook.behind && len(l.ready) == 0 && l.polledAt != 0 && l.owedDials == 0 {
 			l.rest(now+outlook.wait, outlook.waiters)
 		}
@@ -175,20 +182,28 @@ func (l *loop) obeyBatch(orders []order) {
 func (l *loop) listen() {
 	if len(l.ready) == 0 {
 		l.polledAt = l.driver.now()
-		if l.ready = epollNow(l.set, l.events[:]); len(l.ready) == len(l.events) {
-			l.polledAt = 0
-		}
+		l.take(epollWait(l.set, l.events[:], 0))
 	}
-	l.attentive = false
+	now := time.Now()
+	l.listenedAt = now.Sub(l.driver.epoch)
+	l.unixEpoch = now.UnixNano() - int64(l.listenedAt)
 	for moved := 0; len(l.ready) > 0 && moved < bytesPerTurn; l.ready = l.ready[1:] {
 		// The timer has no link, nor has an event that outlived its own.
-		if c := l.links[l.ready[0].Fd]; c != nil {
-			moved += c.handle(l.ready[0].Events)
+		if event := l.ready[0]; event.Pad != 0 {
+			if c := l.links[event.Fd]; c != nil && c.serial == event.Pad {
+				moved += c.handle(event.Events)
+			}
 		}
 	}
 	if len(l.ready) == 0 && l.polledAt != 0 {
 		l.quietUntil = l.polledAt
 		l.heard.Store(int64(l.polledAt))
+	}
+}
+
+func (l *loop) take(events []unix.EpollEvent) {
+	if l.ready = events; len(events) == len(l.events) {
+		l.polledAt = 0
 	}
 }
 
@@ -209,8 +224,10 @@ func (l *loop) rest(until time.Duration, waiters bool) {
 		l.timer.wait()
 	} else {
 		l.heard.Store(int64(queue.Never))
-		_, _ = unix.EpollWait(l.set, l.events[:1], -1)
+		events := epollWait(l.set, l.events[:], -1)
 		l.quietUntil = l.driver.now()
+		l.polledAt = l.quietUntil
+		l.take(events)
 		l.heard.Store(int64(l.quietUntil - shortestSleep))
 	}
 	l.mu.Lock()

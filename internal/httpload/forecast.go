@@ -87,7 +87,8 @@ func (f *forecast) connections(now time.Duration, inUse int) int {
 	// The margin covers an origin that is somewhat slower than expected.
 	flow := float64(peak - burst)
 	forHerd := burst + min(int(1.25*flow+2*math.Sqrt(flow)), f.maxSpare)
-	forNow := inUse + burst + min(soon, f.maxSpare)
+	// Half, or at a high rate every ripple in the number in use would start dials.
+	forNow := inUse + burst + min(soon, (f.maxSpare+1)/2)
 	return min(max(forHerd, forNow), inUse+total)
 }
 

@@ -120,11 +120,11 @@ func TestLinksThatACrowdedServerWouldCloseAreLeftAlone(t *testing.T) {
 
 func TestSparesAreKeptAliveButSeldomUsed(t *testing.T) {
 	r := newRig(configFor("unused.test", get, time.Minute, even(20_000)))
-	r.runUntil(3 * time.Second)
+	r.runUntil(5 * time.Second)
 	justUsed := 0
 	for s := range r.pool.open {
 		rested := r.clock().Sub(s.idleSince)
-		if rested >= shortIdle {
+		if rested >= 2*time.Second {
 			t.Fatalf("a link has been idle for %v", rested)
 		}
 		if rested < 100*ms {

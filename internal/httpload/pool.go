@@ -14,8 +14,9 @@ const (
 	// After either that shortage or a failed dial, spares are held back for a
 	// pause that doubles each time it proves too short.
 	firstPause, longestPause = 500 * time.Millisecond, 30 * time.Second
-	// Idle links beyond mostRecent are a reserve, each used after reserveRest.
-	mostRecent, reserveRest = 256, 700 * time.Millisecond
+	// Idle links beyond mostRecent are a reserve, each used after reserveRest,
+	// which is just short of the keep-alive timeouts in common use.
+	mostRecent, reserveRest = 64, 1700 * time.Millisecond
 )
 
 type slotState uint8
@@ -130,8 +131,10 @@ func (p *pool) takeIdle() *slot {
 	switch spare := p.reserve.oldest(); {
 	case p.crowded && p.addresses <= 1:
 		s = cmp.Or(p.recent.newest(), p.reserve.newest())
-	case spare != nil && (p.recent.size < mostRecent/2 || p.lastIdled.Sub(spare.idleSince) > reserveRest):
+	case spare != nil && p.lastIdled.Sub(spare.idleSince) > reserveRest:
 		s = spare
+	case spare != nil && p.recent.size < mostRecent/2:
+		s = p.reserve.newest()
 	default:
 		s = p.recent.oldest()
 	}

@@ -36,6 +36,7 @@ func Prepare(ctx context.Context, cfg Config) (*Sender, error) {
 }
 
 func prepare(ctx context.Context, cfg Config, r route, descriptors int) (*Sender, error) {
+	makeRoomForDescriptors(int(min(int64(descriptors), cfg.Plan.Requests, math.MaxUint16)))
 	p := newPacer(cfg, r, min(descriptors, math.MaxInt32/max(r.streams, 1))*max(r.streams, 1))
 	s := &Sender{pacer: p, record: cfg.Record}
 	if r.tls == nil && r.streams == 0 && !cfg.Portable {

@@ -52,3 +52,16 @@ func (s *socket) writeNow(data []byte) (int, error) {
 func (s *socket) peerClosed() bool {
 	return s.raw.Control(s.poll) != nil || s.polled[0].Revents != 0
 }
+
+// makeRoomForDescriptors grows the kernel's table of them now. Each time that it
+// doubles, a thread that opens a socket waits for tens of milliseconds.
+func makeRoomForDescriptors(count int) {
+	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return
+	}
+	if high, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, count); err == nil {
+		_ = unix.Close(high)
+	}
+	_ = unix.Close(fd)
+}

@@ -29,3 +29,5 @@ func (s *socket) writeNow(data []byte) (int, error) {
 
 // peerClosed leaves it to the reader to notice.
 func (s *socket) peerClosed() bool { return false }
+
+func makeRoomForDescriptors(int) {}
