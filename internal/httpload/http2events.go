@@ -8,10 +8,7 @@ import "time"
 func (p *pacer) written(s *slot, at time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s.state == busy && s.attempt.retry == 0 {
-		r := &p.ledger.current(s.attempt).record
-		r.Lag = at.Sub(p.start) - r.At
-	}
+	p.amendLag(s, at)
 }
 
 // unsent ends a link that wrote nothing of its request, and finds it another.
@@ -21,13 +18,7 @@ func (p *pacer) unsent(s *slot) {
 	if s.state != busy {
 		return
 	}
-	a := s.attempt
-	e := p.ledger.current(a)
-	p.release(e)
-	if a.retry == 0 {
-		e.record.Sent, e.record.Lag = false, 0
-		p.ledger.sent.Add(-1)
-	}
+	a, e := s.attempt, p.takeBack(s)
 	if now := p.now(); e.deadline <= now {
 		p.timeOut(a, e)
 	} else {
