@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,7 +28,7 @@ type outputFlags struct {
 
 func (f *outputFlags) define(g *pflag.FlagSet) {
 	g.BoolVar(&f.json, "json", false, "print the result as JSON, and nothing else")
-	g.StringVar(&f.dir, "out", "", "save the result in `DIR` (default out/SCENARIO/TIME)")
+	g.StringVar(&f.dir, "out", "", "save result.json and report.html in `DIR` (default out/SCENARIO/TIME)")
 }
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN_.-]+`)
@@ -48,15 +50,18 @@ func (f *outputFlags) reserve(name string) (release func(), err error) {
 			_ = os.Remove(dir) // which refuses a folder that holds anything
 		}
 	}
-	if err = os.MkdirAll(f.dir, 0o777); err == nil && stamped {
-		if f.dir, err = makeStampedFolder(f.dir); err == nil {
-			made = slices.Insert(made, 0, f.dir)
-		}
+	err = os.MkdirAll(f.dir, 0o777)
+	if stamped {
+		dir, stampErr := makeStampedFolder(f.dir)
+		f.dir, err, made = dir, cmp.Or(err, stampErr), slices.Insert(made, 0, dir)
 	}
 	if err == nil {
 		err = checkWritable(f.dir)
 	}
-	if err != nil {
+	// The report is worth the run, and there may be room by its end.
+	if result.IsDiskFull(err) {
+		say("warning: the disk is full, so the result may not be saved in %s; free some space, or use --out", f.dir)
+	} else if err != nil {
 		release()
 		return nil, fmt.Errorf("cannot save the result: %w; choose another folder with --out", err)
 	}
@@ -89,7 +94,7 @@ func checkWritable(dir string) error {
 // deliver prints the result and saves it. Neither failing stops the other.
 func (f *outputFlags) deliver(r *result.Result) error {
 	// A closed pipe ends the process, so the file is written first.
-	path, saveErr := result.Save(f.dir, r)
+	saved, saveErr := f.save(r)
 	var printErr error
 	notes := os.Stdout
 	if f.json {
@@ -103,9 +108,35 @@ func (f *outputFlags) deliver(r *result.Result) error {
 		printErr = report.Text(os.Stdout, r, style())
 		fmt.Println()
 	}
-	if saveErr != nil {
-		return saveErr
+	for _, path := range saved {
+		fmt.Fprintln(notes, "saved", printable(path))
 	}
-	fmt.Fprintln(notes, "saved", printable(path))
-	return printErr
+	return cmp.Or(saveErr, printErr)
+}
+
+// finish delivers the result, and ends the command with its outcome. A failed
+// gate keeps its exit code even if the result could not be saved.
+func (f *outputFlags) finish(r *result.Result, outcome error) error {
+	err := f.deliver(r)
+	if err != nil && outcome != nil {
+		say("%v", err)
+	}
+	return cmp.Or(outcome, err)
+}
+
+const pageName = "report.html"
+
+// save returns the files that it wrote.
+func (f *outputFlags) save(r *result.Result) (paths []string, err error) {
+	const cure = "%w; free some space, or choose another folder with --out"
+	path, err := result.Save(f.dir, r)
+	if err != nil {
+		return nil, fmt.Errorf(cure, err)
+	}
+	page, err := result.WriteFile(f.dir, pageName, func(w io.Writer) error { return report.HTML(w, r) })
+	if err != nil {
+		_ = os.Remove(filepath.Join(f.dir, pageName)) // an earlier run's would pass for this one's
+		return []string{path}, fmt.Errorf(cure, err)
+	}
+	return []string{page, path}, nil
 }

@@ -24,11 +24,12 @@ type scene struct {
 
 // causes says how a bad verdict came about, as far as the figures show it.
 func causes(r *result.Result, run *result.Run) []string {
-	if !isBad(run.Verdict) || r.Partial {
+	source := r.Of(run)
+	if !isBad(run.Verdict) || source.Partial {
 		return nil
 	}
-	s := scene{Run: run, plan: r.Plan}
-	if own, err := r.Scenario.ForColumn(entryOf(r, run)); err == nil {
+	s := scene{Run: run, plan: source.PlanOf(run)}
+	if own, err := source.ScenarioOf(run).ForColumn(entryOf(r, run)); err == nil {
 		s.readLimits(own)
 	}
 	var sentences []string

@@ -237,8 +237,8 @@ func describeEvents(r *result.Result) []string {
 
 // entryOf finds the entry of the scenario's strategies that a column ran.
 func entryOf(r *result.Result, run *result.Run) scenario.Strategy {
-	for _, entry := range r.Scenario.Strategies {
-		if entry.Name == run.Name && entry.Use == run.Strategy {
+	for _, entry := range r.Of(run).ScenarioOf(run).Strategies {
+		if entry.Name == r.OwnName(run) && entry.Use == run.Strategy {
 			return entry
 		}
 	}

@@ -32,7 +32,7 @@ func findings(r *result.Result) []finding {
 		if clauses := price(run); len(clauses) > 0 && run != fix {
 			sentences = append(sentences, "this "+list(clauses))
 		}
-		sentences = slices.Concat(sentences, doubts(run), shortages(run), lateness(run, r.Plan))
+		sentences = slices.Concat(sentences, doubts(run), shortages(run), lateness(run, r.PlanOf(run)))
 		if run.Replies != nil {
 			sentences = append(sentences, run.Replies.Notes...)
 		}
@@ -126,10 +126,6 @@ func paragraph(sentences []string) string {
 // bestPair picks the first bad column and the best protected one, or neither.
 // A pair that ran in the same stack comes before any that did not.
 func bestPair(r *result.Result) (bad, fix *result.Run) {
-	// The columns of a partial result did not all see the same arrivals.
-	if r.Partial {
-		return nil, nil
-	}
 	for _, anyStack := range []bool{false, true} {
 		for i := range r.Runs {
 			if bad = &r.Runs[i]; !isBad(bad.Verdict) {
@@ -138,7 +134,7 @@ func bestPair(r *result.Result) (bad, fix *result.Run) {
 			var fixes []*result.Run
 			for j := range r.Runs {
 				run := &r.Runs[j]
-				if run.Verdict == probe.Protected && (anyStack || maps.Equal(entryOf(r, bad).Set, entryOf(r, run).Set)) {
+				if run.Verdict == probe.Protected && sawSameLoad(r, bad, run) && (anyStack || maps.Equal(entryOf(r, bad).Set, entryOf(r, run).Set)) {
 					fixes = append(fixes, run)
 				}
 			}
@@ -148,6 +144,22 @@ func bestPair(r *result.Result) (bad, fix *result.Run) {
 		}
 	}
 	return nil, nil
+}
+
+// sawSameLoad reports whether two columns had the same arrivals, to the end, so
+// that one's figures can be set against the other's.
+func sawSameLoad(r *result.Result, a, b *result.Run) bool {
+	for _, run := range []*result.Run{a, b} {
+		if r.Of(run).Partial || run.FlatOf != "" || run.Limit != nil {
+			return false
+		}
+	}
+	if a.Varied != nil || b.Varied != nil {
+		if a.Varied == nil || b.Varied == nil || a.Varied.Path != b.Varied.Path || a.Varied.Value != b.Varied.Value {
+			return false
+		}
+	}
+	return r.Of(a) == r.Of(b) || len(differences(r.ScenarioOf(a), r.ScenarioOf(b))) == 0
 }
 
 func bestOf(fixes []*result.Run, bad *result.Run) *result.Run {

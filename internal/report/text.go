@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -14,24 +15,15 @@ import (
 // Text writes the terminal report.
 func Text(w io.Writer, r *result.Result, style Style) error {
 	p := newPage(style)
-	p.heading(r)
-	if events := describeEvents(r); len(events) > 0 {
-		p.wrap("events: " + strings.Join(events[:min(len(events), eventsInHeading)], ", ") + more(len(events)-eventsInHeading))
-	}
-	for i := range r.Runs {
-		if run := &r.Runs[i]; run.Kind == result.HTTP && run.Target != run.Name {
-			p.wrap(describeRun(run))
-		} else if setup := describeSetup(r, run); run.Kind != result.HTTP && setup != run.Name {
-			p.wrap(run.Name + ": " + setup)
+	for i, part := range r.Parts() {
+		if i > 0 {
+			p.gap()
 		}
+		p.opening(part)
 	}
-	if r.Aborted != nil {
+	for _, sentence := range describeSources(r) {
 		p.gap()
-		p.lead("ABORTED:", text.Colors{text.Bold, text.FgRed}, r.Aborted.Reason)
-	}
-	if r.Partial {
-		p.gap()
-		p.lead("PARTIAL:", text.Colors{text.Bold, text.FgYellow}, describePartial(r))
+		p.lead("NOTE:", text.Colors{text.Bold, text.FgYellow}, sentence)
 	}
 	if len(r.Runs) > 0 {
 		p.gap()
@@ -67,7 +59,50 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 	return p.writeTo(w)
 }
 
+// opening says what one result ran, and whether it finished.
+func (p *page) opening(r *result.Result) {
+	p.heading(r)
+	for _, line := range describeColumns(r) {
+		p.wrap(line)
+	}
+	if r.Aborted != nil {
+		p.gap()
+		p.lead("ABORTED:", text.Colors{text.Bold, text.FgRed}, r.Aborted.Reason)
+	}
+	if r.Partial {
+		p.gap()
+		p.lead("PARTIAL:", text.Colors{text.Bold, text.FgYellow}, describePartial(r))
+	}
+}
+
 const eventsInHeading = 4
+
+// describeColumns gives the lines that follow a headline: the events, and
+// whatever a column's name leaves unsaid.
+func describeColumns(r *result.Result) []string {
+	var lines []string
+	if events := describeEvents(r); len(events) > 0 {
+		lines = append(lines, "events: "+strings.Join(events[:min(len(events), eventsInHeading)], ", ")+more(len(events)-eventsInHeading))
+	}
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		switch setup := describeSetup(r, run); {
+		case run.Varied != nil || run.FlatOf != "":
+		case run.Kind == result.HTTP && run.Target != r.OwnName(run):
+			lines = append(lines, describeRun(run))
+		case run.Kind != result.HTTP && setup != r.OwnName(run):
+			lines = append(lines, run.Name+": "+setup)
+		}
+	}
+	if len(r.Sources) > 0 {
+		var names []string
+		for i := range r.Runs {
+			names = append(names, r.Runs[i].Name)
+		}
+		lines = append(lines, "from "+r.Sources[0].Label+": "+list(names))
+	}
+	return lines
+}
 
 func more(leftOut int) string {
 	if leftOut <= 0 {
@@ -77,19 +112,17 @@ func more(leftOut int) string {
 }
 
 func (p *page) heading(r *result.Result) {
-	name := r.Scenario.Name
-	if name == "" {
-		name = "stampede"
-	}
-	p.lead(name, bold, "("+provenance(r)+")")
+	p.lead(scenarioName(r), bold, "("+provenance(r)+")")
 	p.wrap(headline(r))
 }
+
+func scenarioName(r *result.Result) string { return cmp.Or(r.Scenario.Name, "stampede") }
 
 // describePartial says how much of the plan the figures cover.
 func describePartial(r *result.Result) string {
 	var short []string
 	for i := range r.Runs {
-		if run := &r.Runs[i]; run.Requests.Scheduled < r.Plan.Requests {
+		if run := &r.Runs[i]; run.Requests.Scheduled < r.PlanOf(run).Requests {
 			short = append(short, run.Name+" covers "+units.Count(run.Requests.Scheduled))
 		}
 	}

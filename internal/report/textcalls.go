@@ -25,9 +25,13 @@ func (p *page) callsOverTime(r *result.Result) {
 	if length <= 0 {
 		return
 	}
-	if !r.Partial {
-		length = max(length, time.Duration(r.Plan.Duration))
+	var longest probe.Seconds
+	for i := range r.Runs {
+		if run := &r.Runs[i]; !r.Of(run).Partial {
+			longest = max(longest, r.PlanOf(run).Duration)
+		}
 	}
+	length = max(length, time.Duration(longest))
 	nameWidth, barCount := p.chartLayout(r.Runs)
 	c := chart{
 		title:  title + " (one scale; · is none)",
@@ -38,7 +42,7 @@ func (p *page) callsOverTime(r *result.Result) {
 		s := series{name: run.Name, colours: verdictColours(run.Verdict)}
 		if t := run.Timeline; len(heights(t)) > 0 && t.Width > 0 {
 			t.PeakInFlight = heights(t)
-			s.bars = peaks(t, length, barCount, r.Partial)
+			s.bars = peaks(t, length, barCount, r.Of(run).Partial || r.PlanOf(run).Duration < longest)
 			s.note = "peak " + units.Count(slices.Max(s.bars))
 		}
 		c.series = append(c.series, s)

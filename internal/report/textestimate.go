@@ -22,7 +22,7 @@ func (p *page) estimates(r *result.Result) {
 		p.gap()
 		p.lead("ESTIMATE for "+name+":", bold, describeEstimate(e))
 		if warnings := e.Warnings; len(warnings) > 0 {
-			if e.Source != result.FromHeaders && farBehind(&r.Runs[i], r.Plan) {
+			if e.Source != result.FromHeaders && farBehind(&r.Runs[i], r.PlanOf(&r.Runs[i])) {
 				warnings = append([]string{"the generator fell behind, which alone can make replies look like a herd"}, warnings...)
 			}
 			p.lead("WARNING:", text.Colors{text.Bold, text.FgYellow}, paragraph(warnings))

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,14 +14,20 @@ import (
 // A Check is one check applied to one column.
 type Check = probe.CheckResult
 
-// Apply holds every column to the gate, in place of any earlier checks.
+// Apply holds every column to the gate, in place of any earlier checks. A flat
+// column and a baseline are exempt.
 func (r *Result) Apply(gate probe.Gate) {
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		run.Checks = gate.Judge(&run.Report, r.doubts(run, "")...)
+		if run.FlatOf != "" || run.IsBaseline {
+			run.Checks = []Check{}
+			continue
+		}
+		own := r.Of(run)
+		run.Checks = gate.Judge(&run.Report, own.doubts(run, "")...)
 		for j, check := range gate {
 			if check.Stream() != "" {
-				run.Checks[j] = probe.Gate{check}.Judge(&run.Report, r.doubts(run, check.Stream())...)[0]
+				run.Checks[j] = probe.Gate{check}.Judge(&run.Report, own.doubts(run, check.Stream())...)[0]
 			}
 		}
 	}
@@ -47,7 +54,7 @@ func (r *Result) doubts(run *Run, stream string) []string {
 		return []string{"an event failed, so the run did not test what was planned; mend it, and repeat the run."}
 	}
 	forced := slices.ContainsFunc(run.Events, func(e FiredEvent) bool { return e.Outcome == EventDone })
-	if ttl := r.longestTTL(stream); r.Scenario.Duration <= ttl && !forced {
+	if ttl := r.longestTTL(run, stream); r.ScenarioOf(run).Duration <= ttl && !forced {
 		return []string{fmt.Sprintf("the run was no longer than the TTL of %s; run for over %s, or add an expire event, to see an expiry.",
 			units.Duration(ttl), units.Duration(2*ttl))}
 	}
@@ -55,25 +62,33 @@ func (r *Result) doubts(run *Run, stream string) []string {
 }
 
 // longestTTL is that of the named stream, or of any if the name is empty.
-func (r *Result) longestTTL(stream string) time.Duration {
-	names := r.Scenario.StreamNames()
+func (r *Result) longestTTL(run *Run, stream string) time.Duration {
+	s := r.ScenarioOf(run)
+	given := s.GivenTTL()
+	if r.TTLAssumed && s.Cache.TTL == r.Scenario.Cache.TTL && (run.Varied == nil || run.Varied.Path != "cache.ttl") {
+		given = 0
+	}
+	names := s.StreamNames()
 	if names == nil {
-		return r.Scenario.GivenTTL()
+		return given
 	}
 	var longest time.Duration
 	for i, name := range names {
 		if stream == "" || strings.EqualFold(strings.Join(strings.Fields(name), " "), stream) {
-			longest = max(longest, r.Scenario.GivenTTLOf(i))
+			longest = max(longest, cmp.Or(s.Traffic[i].TTL, given))
 		}
 	}
 	return longest
 }
 
-// Outcome is that of all the checks on all the columns.
+// Outcome is that of all the checks and comparisons on all the columns.
 func (r *Result) Outcome() probe.CheckOutcome {
 	var all []Check
 	for i := range r.Runs {
 		all = append(all, r.Runs[i].Checks...)
+		if comparison := r.Runs[i].Baseline; comparison != nil {
+			all = append(all, Check{Outcome: comparison.Outcome})
+		}
 	}
 	return probe.Overall(all)
 }

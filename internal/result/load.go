@@ -7,18 +7,19 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/stampede/stampede/probe"
 )
 
-var (
-	kinds    = []Kind{Simulated, Live, HTTP}
-	verdicts = []probe.Verdict{probe.Stampede, probe.Stalled, probe.Leaking, probe.Inconclusive, probe.Protected}
+// The limits of a file. A column takes at most about half a megabyte for each stream.
+const (
+	maxFileBytes = 256 << 20
+	maxRuns      = 1000
 )
+
+const cure = "give the " + FileName + " that `stampede run` saves"
 
 // Load reads a saved result, given the file or the folder that holds it.
 func Load(path string) (*Result, error) {
@@ -30,8 +31,16 @@ func Load(path string) (*Result, error) {
 		return nil, err
 	}
 	defer file.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB for a result: %s", path, maxFileBytes>>20, cure)
+	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
+		return nil, tooLarge
+	}
+	limited := &io.LimitedReader{R: file, N: maxFileBytes + 1} // a pipe has no size
 	// PowerShell saves redirected output as UTF-16, with a byte order mark.
-	r, err := decode(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	r, err := decode(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	if limited.N == 0 {
+		return nil, tooLarge
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
@@ -40,8 +49,6 @@ func Load(path string) (*Result, error) {
 
 // decode's errors follow the file's name.
 func decode(in io.Reader) (*Result, error) {
-	const cure = "give the " + FileName + " that `stampede run` saves"
-
 	var data json.RawMessage
 	var syntax *json.SyntaxError
 	decoder := json.NewDecoder(in)
@@ -70,18 +77,27 @@ func decode(in io.Reader) (*Result, error) {
 		return nil, fmt.Errorf("has format %d, and this stampede reads up to format %d: install a newer stampede", head.Format, Format)
 	}
 
-	var r Result
-	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, fmt.Errorf("is damaged (%w): repeat the run", err)
+	// Counted first, since an empty run takes far more memory than text.
+	var size struct {
+		Runs []struct{} `json:"runs"`
 	}
-	if r.Scenario == nil {
+	if _ = json.Unmarshal(data, &size); len(size.Runs) > maxRuns {
+		return nil, fmt.Errorf("has %d runs, above the limit of %d: %s", len(size.Runs), maxRuns, cure)
+	}
+
+	var r Result
+	err := json.Unmarshal(data, &r)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", strings.ReplaceAll(wrong.Field, ".Report.", "."), wrong.Value)
+	}
+	if err == nil && r.Scenario == nil {
 		return nil, errors.New(`is not a stampede result, since it has no "scenario": ` + cure)
 	}
-	for _, run := range r.Runs {
-		if !slices.Contains(kinds, run.Kind) || !slices.Contains(verdicts, run.Verdict) {
-			return nil, fmt.Errorf("is damaged (run %q has kind %q and verdict %q, and one of those is unknown): repeat the run",
-				run.Name, run.Kind, run.Verdict)
-		}
+	if err == nil {
+		err = r.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("is damaged (%w): copy it again, or repeat the run", err)
 	}
 	return &r, nil
 }

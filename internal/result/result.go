@@ -22,11 +22,15 @@ type Result struct {
 	Scenario *scenario.Scenario `json:"scenario"`
 	Plan     Plan               `json:"plan"`
 	Partial  bool               `json:"partial"`
+	// TTLAssumed means that nobody gave cache.ttl, which a saved scenario cannot show.
+	TTLAssumed bool `json:"ttl_assumed,omitempty"`
 	// Aborted is set if a condition stopped the load, which makes it partial too.
 	Aborted *Abort `json:"aborted"`
 	Runs    []Run  `json:"runs"`
 	// Outlooks has one for each target, in a dry run only.
 	Outlooks []Outlook `json:"outlooks,omitempty"`
+	// Sources is set if several results were joined.
+	Sources []Source `json:"sources,omitempty"`
 }
 
 // An Abort is why a run's load was stopped early.
@@ -98,6 +102,11 @@ type Run struct {
 	Diagnosis []Finding `json:"diagnosis"`
 	Advice    []Advice  `json:"advice"`
 	Checks    []Check   `json:"checks"`
+
+	// Baseline is this column held to its baseline. IsBaseline marks the column
+	// that the others were held to, which is never checked.
+	Baseline   *Comparison `json:"baseline,omitempty"`
+	IsBaseline bool        `json:"is_baseline,omitempty"`
 }
 
 // Costs is what a strategy spent, beside origin calls and stale replies.

@@ -1,15 +1,19 @@
 package result
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
+	"syscall"
 )
 
 // FileName is the name of a result in its run's folder.
@@ -23,6 +27,10 @@ var numberArray = regexp.MustCompile(`\[\n[\s\d.,e+-]*\]`)
 // so that what follows it is left alone.
 var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
+// unseen matches what JSON lets stand in a string, but which could steer a
+// terminal or reverse the text, and which a scenario may not hold bare.
+var unseen = regexp.MustCompile(`[\x7f-\x9f\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}\x{feff}\x{fffe}\x{ffff}]`)
+
 // Encode writes r as indented JSON, with each array of numbers on one line.
 func Encode(w io.Writer, r *Result) error {
 	var indented strings.Builder
@@ -31,7 +39,10 @@ func Encode(w io.Writer, r *Result) error {
 	if err := encoder.Encode(r); err != nil {
 		return err
 	}
-	_, err := unescapeHTML.WriteString(w, numberArray.ReplaceAllStringFunc(indented.String(), func(array string) string {
+	text := unseen.ReplaceAllStringFunc(indented.String(), func(char string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(char)[0])
+	})
+	_, err := unescapeHTML.WriteString(w, numberArray.ReplaceAllStringFunc(text, func(array string) string {
 		return strings.Join(strings.Fields(array), "")
 	}))
 	return err
@@ -53,6 +64,12 @@ func WriteFile(dir, name string, write func(io.Writer) error) (path string, err 
 	return path, nil
 }
 
+// IsDiskFull reports whether an error is for lack of space, or of quota.
+func IsDiskFull(err error) bool {
+	const fullOnWindows = syscall.Errno(112)
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || runtime.GOOS == "windows" && errors.Is(err, fullOnWindows)
+}
+
 func replace(path string, write func(io.Writer) error) error {
 	dir, name := filepath.Split(path)
 	if err := os.MkdirAll(filepath.Clean(dir), 0o777); err != nil {
@@ -65,7 +82,11 @@ func replace(path string, write func(io.Writer) error) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
+	if err := cmp.Or(write(draft), draft.Sync(), draft.Close()); err != nil {
+		// The draft's name would only puzzle.
+		if onDraft, ok := errors.AsType[*fs.PathError](err); ok {
+			return onDraft.Err
+		}
 		return err
 	}
 	return os.Rename(draft.Name(), path)
