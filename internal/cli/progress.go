@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"sync"
@@ -88,9 +89,12 @@ func logProgress(statuses func() []run.Status, duration time.Duration, done <-ch
 
 func describeStatus(status run.Status, duration time.Duration) string {
 	var text string
+	duration = cmp.Or(status.Duration, duration)
 	switch status.Phase {
 	case run.Waiting:
 		return "waiting"
+	case run.Recovering:
+		return "letting the target recover"
 	case run.Connecting:
 		return "connecting"
 	case run.Priming:
@@ -103,6 +107,9 @@ func describeStatus(status run.Status, duration time.Duration) string {
 		text = "done"
 	case run.Stopped:
 		text = "stopped at " + units.Duration(status.Now.Truncate(time.Second/10))
+	}
+	if status.Rate > 0 {
+		text = fmt.Sprintf("step at %g/s, %s", status.Rate, text)
 	}
 	if status.CountsCalls {
 		text += ", " + units.Plural(status.Calls, "origin call")

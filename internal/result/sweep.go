@@ -19,6 +19,10 @@ type Varied struct {
 type Limit struct {
 	Ending  Ending  `json:"ending"`
 	Ceiling float64 `json:"ceiling"`
+	// ShownRate is that of the step whose figures the column has.
+	ShownRate float64 `json:"shown_rate"`
+	// Recovery is the least pause between two steps.
+	Recovery probe.Seconds `json:"recovery_s"`
 	// Steps are in the order run. In a dry run they are the climb, with only a rate.
 	Steps []Step `json:"steps"`
 }

@@ -55,6 +55,8 @@ type Job struct {
 	targets   []*targetColumn
 	simulated []*simulatedColumn
 	live      []*liveColumn
+	// lent, if set, is a watcher that outlives the job.
+	lent watcher
 }
 
 // New checks the options and counts the schedule.
@@ -182,12 +184,8 @@ func (j *Job) Run(ctx context.Context) (*result.Result, error) {
 	return r, err
 }
 
-func (j *Job) runColumns(ctx context.Context) error {
-	watcher, err := openWatcher(ctx, j.options)
-	if err != nil {
-		return err
-	}
-	defer watcher.close()
+// check finds what can be found wrong with the real columns, and sends no load.
+func (j *Job) check(ctx context.Context) error {
 	for _, c := range j.targets {
 		if err := c.check(ctx, j.plan); err != nil {
 			return err
@@ -197,6 +195,20 @@ func (j *Job) runColumns(ctx context.Context) error {
 		if err := c.check(ctx, j.plan); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (j *Job) runColumns(ctx context.Context) (err error) {
+	watcher := j.lent
+	if watcher == nil {
+		if watcher, err = openWatcher(ctx, j.options); err != nil {
+			return err
+		}
+		defer watcher.close()
+	}
+	if err := j.check(ctx); err != nil {
+		return err
 	}
 	// Simulations go first, so that they cannot take the sender's processor.
 	if err := simulateAll(ctx, j.options.Scenario, j.simulated); err != nil {

@@ -10,7 +10,8 @@ type Phase uint8
 
 // The phases, in order.
 const (
-	Waiting Phase = iota
+	Waiting    Phase = iota
+	Recovering       // from the load before
 	Connecting
 	Priming
 	Running
@@ -28,6 +29,9 @@ type Status struct {
 	Calls       int64
 	CountsCalls bool
 	Errors      int64 // failed or timed-out requests so far, in a real run
+	// In a sweep, the length of the column's own schedule, and a step's peak rate.
+	Duration time.Duration
+	Rate     float64
 }
 
 // progress lets another goroutine ask how a column is doing.

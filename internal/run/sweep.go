@@ -1,0 +1,287 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// MaxSweepColumns is the most columns that a sweep may make.
+const MaxSweepColumns = 100
+
+// SweepOptions is what to run where the columns do not share one scenario.
+type SweepOptions struct {
+	// Variants has one for each value of Path, or only one if Path is empty.
+	Variants []Variant
+	Path     string
+	// Flat follows each column with its flat twin.
+	Flat bool
+	// FindLimit searches each column for the highest rate that passes Gate, up
+	// to Ceiling if that is set.
+	FindLimit bool
+	Gate      probe.Gate
+	Ceiling   float64
+	// Recovery is the pause between two loads on something real.
+	Recovery time.Duration
+}
+
+// A Variant is the run for one value.
+type Variant struct {
+	Options
+	Value string // free of secrets
+}
+
+// A Sweep is a job for each column, or for each step of its search. Making one
+// touches no socket.
+type Sweep struct {
+	options SweepOptions
+	whole   []*Job // for each variant, with all its columns
+	columns []*sweepColumn
+	real    realLoads
+}
+
+// A sweepColumn is one strategy or target in a scenario of its own.
+type sweepColumn struct {
+	options Options // with that column alone
+	varied  *result.Varied
+	ladder  *ladder      // nil unless it is searched
+	flatOf  *sweepColumn // nil unless it is flat
+	twin    *sweepColumn
+	// planned is its heaviest load.
+	planned  *Job
+	progress progress
+
+	ran   *result.Run // nil until it has figures
+	ranIn *scenario.Scenario
+}
+
+func (c *sweepColumn) name() string { return c.progress.name }
+
+func (c *sweepColumn) simulated() bool { return len(c.options.Targets) == 0 && !c.options.Live }
+
+// A live column on the memory store starts afresh each time.
+func (c *sweepColumn) needsRecovery() bool {
+	return len(c.options.Targets) > 0 || c.options.Live && !c.options.Store.IsMemory()
+}
+
+// NewSweep checks every column, and counts its schedule.
+func NewSweep(ctx context.Context, options SweepOptions) (*Sweep, error) {
+	w := &Sweep{options: options}
+	for _, variant := range options.Variants {
+		job, err := New(ctx, variant.Options)
+		if err != nil {
+			return nil, w.at(variant.Value, err)
+		}
+		if w.whole = append(w.whole, job); len(job.columns()) != len(w.whole[0].columns()) {
+			return nil, errors.New("--vary: the values give different numbers of strategies; to compare strategies, list them with --strategy")
+		}
+	}
+	if err := w.layOut(); err != nil {
+		return nil, err
+	}
+	for _, c := range w.columns {
+		if err := w.plan(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+// at says which value an error is for.
+func (w *Sweep) at(value string, err error) error {
+	if w.options.Path == "" {
+		return err
+	}
+	return fmt.Errorf("--vary %s=%s: %w", w.options.Path, value, err)
+}
+
+// layOut makes the columns. A strategy or target that the values leave alone gets one.
+func (w *Sweep) layOut() error {
+	path, series := w.options.Path, w.whole[0].columns()
+	anyVaried := false
+	for i, first := range series {
+		varies := path != "" && (len(w.whole) == 1 ||
+			slices.ContainsFunc(w.whole[1:], func(j *Job) bool { return j.settingsOf(i) != w.whole[0].settingsOf(i) }))
+		if !varies {
+			w.add(w.whole[0].only(i), first.run.Name, nil)
+			continue
+		}
+		anyVaried = true
+		for v, job := range w.whole {
+			varied := &result.Varied{Path: path, Value: w.options.Variants[v].Value, Series: first.run.Name}
+			name := path[strings.LastIndex(path, ".")+1:] + "=" + varied.Value
+			if len(series) > 1 {
+				name = varied.Series + " " + name
+			}
+			w.add(job.only(i), name, varied)
+		}
+	}
+	if path != "" && !anyVaried {
+		return fmt.Errorf("--vary: the values of %s make no difference to any column; a target has its own cache, app and origin, and a column's set outranks --vary", path)
+	}
+	if len(w.columns) > MaxSweepColumns {
+		return fmt.Errorf("this makes %d columns, above the limit of %d; give fewer values, or choose fewer strategies with --strategy", len(w.columns), MaxSweepColumns)
+	}
+	named := map[string]bool{}
+	for _, c := range w.columns {
+		if named[c.name()] {
+			return fmt.Errorf("two columns would be named %q; rename the strategy or target that has that name", c.name())
+		}
+		named[c.name()] = true
+	}
+	return nil
+}
+
+func (w *Sweep) add(options Options, name string, varied *result.Varied) {
+	c := newSweepColumn(options, name, varied)
+	w.columns = append(w.columns, c)
+	if w.options.Flat {
+		c.twin = newSweepColumn(options, name+" (flat)", varied)
+		c.twin.flatOf = c
+		w.columns = append(w.columns, c.twin)
+	}
+}
+
+func newSweepColumn(options Options, name string, varied *result.Varied) *sweepColumn {
+	options.Targets, options.Strategies = slices.Clone(options.Targets), slices.Clone(options.Strategies)
+	if len(options.Targets) > 0 {
+		options.Targets[0].Name = name
+	} else {
+		options.Strategies[0].Name = name
+	}
+	c := &sweepColumn{options: options, varied: varied}
+	c.progress.name = name
+	return c
+}
+
+func (w *Sweep) plan(ctx context.Context, c *sweepColumn) (err error) {
+	heaviest := c.options
+	switch {
+	case c.flatOf != nil:
+		heaviest.Scenario, err = c.flatOf.planned.options.Scenario.Flat(ctx)
+	case w.options.FindLimit:
+		if c.ladder, err = newLadder(heaviest.Scenario, w.options.Ceiling, c.simulated()); err != nil {
+			return err
+		}
+		if heaviest.Scenario, err = scaled(heaviest.Scenario, c.ladder.ceiling); err != nil {
+			return fmt.Errorf("--max-rate: %w", err)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	heaviest.Warn = nil // each load says it for itself
+	c.planned, err = New(ctx, heaviest)
+	return err
+}
+
+// only gives the options that run one of the job's columns.
+func (j *Job) only(column int) Options {
+	o := j.options
+	if column >= len(j.targets) {
+		return Options{
+			Scenario: o.Scenario, Version: o.Version, Strategies: o.Strategies[column-len(j.targets):][:1],
+			Live: o.Live, Store: o.Store, MaxSpare: o.MaxSpare, Portable: o.Portable,
+		}
+	}
+	o.Targets, o.Strategies = o.Targets[column:][:1], nil
+	if j.targets[column].sender.Target.Pinned() == nil {
+		o.Resolve = nil
+	}
+	return o
+}
+
+// settingsOf spells out as much of the scenario as reaches a column.
+func (j *Job) settingsOf(column int) string {
+	o := j.only(column)
+	s := *o.Scenario
+	if len(o.Targets) == 0 {
+		own, _ := s.ForColumn(o.Strategies[0]) // which cannot fail in a valid scenario
+		s = *own
+	} else {
+		s.App, s.Cache = scenario.App{}, scenario.Cache{TTL: s.Cache.TTL, Start: s.Cache.Start}
+		if o.Origin == "" {
+			s.Origin = scenario.Origin{}
+		}
+	}
+	s.Strategies = o.Strategies
+	text, _ := json.Marshal(s)
+	return string(text)
+}
+
+// NeedsConsent is as a Job's, for the heaviest load of each column.
+func (w *Sweep) NeedsConsent() error {
+	for _, c := range w.columns {
+		if err := c.planned.NeedsConsent(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Warnings gives those of every variant, once each.
+func (w *Sweep) Warnings() []string {
+	var all []string
+	for _, job := range w.whole {
+		for _, warning := range job.Warnings() {
+			if !slices.Contains(all, warning) {
+				all = append(all, warning)
+			}
+		}
+	}
+	return all
+}
+
+// Unset is as a Job's.
+func (w *Sweep) Unset() error {
+	for _, job := range w.whole {
+		if err := job.Unset(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Outline is as a Job's. A searched column has the plan of its ceiling, and the steps up to it.
+func (w *Sweep) Outline() *result.Result {
+	r := w.whole[0].blankResult()
+	for _, c := range w.columns {
+		own := c.planned.Outline()
+		run := c.label(own)
+		if c.ladder != nil {
+			run.Limit = w.limitOf(c, c.ladder.climb())
+		}
+		r.Runs = append(r.Runs, *run)
+		if c.flatOf == nil {
+			r.Outlooks = append(r.Outlooks, own.Outlooks...)
+		}
+	}
+	return r
+}
+
+// label takes the column out of a result that holds it alone.
+func (c *sweepColumn) label(own *result.Result) *result.Run {
+	run := &own.Runs[0]
+	run.Scenario, run.Plan, run.Varied = own.Scenario, &own.Plan, c.varied
+	if c.flatOf != nil {
+		run.FlatOf = c.flatOf.name()
+	}
+	return run
+}
+
+// Statuses reports on every column. It is safe to call during Run.
+func (w *Sweep) Statuses() []Status {
+	var all []Status
+	for _, c := range w.columns {
+		all = append(all, c.progress.status())
+	}
+	return all
+}
