@@ -19,7 +19,7 @@ var outcomeColours = map[probe.CheckOutcome]text.Colors{
 	probe.CheckInconclusive: {text.FgYellow},
 }
 
-// Checks writes the end of the terminal report alone, or nothing if the result has no checks.
+// Checks writes the end of the terminal report alone, or nothing if the result is not gated.
 func Checks(w io.Writer, r *result.Result, style Style) error {
 	p := newPage(style)
 	p.checks(r)
@@ -28,9 +28,10 @@ func Checks(w io.Writer, r *result.Result, style Style) error {
 
 // checks ends the report of a gated run.
 func (p *page) checks(r *result.Result) {
-	if !slices.ContainsFunc(r.Runs, func(run result.Run) bool { return len(run.Checks) > 0 }) {
+	if !isGated(r) {
 		return
 	}
+	p.baselines(r)
 	outcomeWidth := 0
 	for i := range r.Runs {
 		for _, c := range r.Runs[i].Checks {
@@ -38,8 +39,10 @@ func (p *page) checks(r *result.Result) {
 		}
 	}
 	for i := range r.Runs {
-		p.gap()
-		p.checksOn(&r.Runs[i], outcomeWidth)
+		if run := &r.Runs[i]; len(run.Checks) > 0 {
+			p.gap()
+			p.checksOn(run, outcomeWidth)
+		}
 	}
 	outcome := r.Outcome()
 	p.gap()
@@ -70,18 +73,39 @@ func (p *page) checksOn(run *result.Run, outcomeWidth int) {
 			}
 		}
 	}
-	for _, reason := range reasons {
+	p.bullets(reasons)
+}
+
+func (p *page) bullets(items []string) {
+	for _, item := range items {
 		bullet := "  - "
-		for _, line := range fold(reason, min(p.Width, maxProseWidth)-len(bullet)) {
+		for _, line := range fold(item, min(p.Width, maxProseWidth)-len(bullet)) {
 			p.line(bullet + line)
 			bullet = "    "
 		}
 	}
 }
 
-// describeGate sums up the checks in a sentence.
+// describeGate sums up the checks and the comparisons, whichever decided first.
 func describeGate(r *result.Result) string {
-	outcome := r.Outcome()
+	var checks []result.Check
+	for i := range r.Runs {
+		checks = append(checks, r.Runs[i].Checks...)
+	}
+	compared := describeComparisons(r)
+	switch outcome := probe.Overall(checks); {
+	case compared == "":
+		return describeChecks(r, outcome)
+	case len(checks) == 0:
+		return compared
+	case outcome == r.Outcome() && outcome != probe.CheckPass:
+		return strings.TrimSuffix(describeChecks(r, outcome), ".") + "; " + compared
+	default:
+		return strings.TrimSuffix(compared, ".") + "; " + describeChecks(r, outcome)
+	}
+}
+
+func describeChecks(r *result.Result, outcome probe.CheckOutcome) string {
 	var all, deciding int64
 	var unguarded []string
 	for i := range r.Runs {
@@ -91,7 +115,7 @@ func describeGate(r *result.Result) string {
 				deciding++
 			}
 		}
-		if isBad(run.Verdict) && !slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Value.Verdict != "" && !strings.Contains(c.Check, ":") }) {
+		if len(run.Checks) > 0 && isBad(run.Verdict) && !slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Value.Verdict != "" && !strings.Contains(c.Check, ":") }) {
 			unguarded = append(unguarded, string(run.Verdict))
 		}
 	}

@@ -1,0 +1,148 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// isGated says whether any column has checks or a baseline.
+func isGated(r *result.Result) bool {
+	return slices.ContainsFunc(r.Runs, func(run result.Run) bool { return len(run.Checks) > 0 || run.Baseline != nil })
+}
+
+// baselineTitle says what a column was held to.
+func baselineTitle(run *result.Run) string {
+	switch c := run.Baseline; {
+	case c.Source == "" && c.Column == "":
+		return run.Name + " against the baseline column"
+	case c.Source == "":
+		return run.Name + " against the baseline column " + c.Column
+	case c.Column == "" || c.Column == run.Name:
+		return run.Name + " against the baseline " + c.Source
+	default:
+		return run.Name + " against " + c.Column + " in the baseline " + c.Source
+	}
+}
+
+var trendWords = map[result.Trend]string{
+	result.Regressed: "REGRESSED", result.Improved: "improved", result.Steady: "within noise",
+	result.Unknown: "inconclusive", result.Unjudged: "not judged",
+}
+
+// baselineTable has a row for each figure of the run, and for those of its
+// streams that moved. It has none if no column matched.
+func baselineTable(run *result.Run) grid {
+	g := grid{header: []string{"figure", "baseline", "now", "limit", "change"}}
+	for _, c := range run.Baseline.Changes {
+		if c.Stream != "" && c.Trend != result.Regressed && (c.Trend != result.Improved || !hasDistinctStreams(run)) {
+			continue
+		}
+		before, after, limit, trend := changeValue(c, c.Before), changeValue(c, c.After), notApplicable, trendWords[c.Trend]
+		if c.Limit != nil && c.Trend != result.Unknown {
+			limit = changeValue(c, probe.Value{Number: c.Limit})
+		}
+		if c.Trend == result.Steady && before == after {
+			trend = "same"
+		}
+		g.rows = append(g.rows, []string{changeLabel(c), before, after, limit, trend})
+	}
+	return g
+}
+
+var changeLabels = map[string]string{result.FigureCalls: "origin calls", result.FigureErrors: "error rate", result.FigureLimit: "highest rate"}
+
+func changeLabel(c result.Change) string {
+	label, ok := changeLabels[c.Figure]
+	if !ok {
+		label = c.Figure
+	}
+	if c.Stream != "" {
+		return c.Stream + ": " + label
+	}
+	return label
+}
+
+func changeValue(c result.Change, v probe.Value) string {
+	switch {
+	case v.Verdict != "":
+		return verdictWord(v.Verdict)
+	case v.Number == nil:
+		return notMeasured
+	case c.IsLatency():
+		return units.Duration(time.Duration(math.Round(*v.Number * float64(time.Millisecond))))
+	case c.Figure == result.FigureAmplification:
+		return decimal(*v.Number) + "×"
+	case c.Figure == result.FigureErrors:
+		return decimal(100**v.Number) + "%"
+	case c.Figure == result.FigureLimit:
+		return decimal(*v.Number) + "/s"
+	}
+	return units.Count(int64(*v.Number))
+}
+
+const differencesInNote = 6
+
+// baselineNotes says where the two runs were not alike, and what evidence is lacking.
+func baselineNotes(run *result.Run) []string {
+	var notes []string
+	if all := run.Baseline.Differences; len(all) > 0 {
+		opening := "the scenarios differ: "
+		if run.Baseline.Source == "" {
+			opening = "the columns differ: "
+		}
+		shown := all[:min(len(all), differencesInNote)]
+		notes = append(notes, opening+strings.ReplaceAll(strings.Join(shown, "; "), ": ", " ")+more(len(all)-len(shown))+".")
+	}
+	return append(notes, run.Baseline.Reasons...)
+}
+
+// describeComparison sums up a column's comparison in a sentence.
+func describeComparison(run *result.Run) string {
+	switch c := run.Baseline; {
+	case c.Outcome == probe.CheckFail:
+		var labels []string
+		for _, change := range c.Regressions() {
+			// A stream that only repeats the run adds nothing.
+			if whole := changeLabel(result.Change{Figure: change.Figure}); !slices.Contains(labels, whole) {
+				labels = append(labels, changeLabel(change))
+			}
+		}
+		return run.Name + " regressed in " + list(labels) + "."
+	case c.Outcome == probe.CheckPass:
+		return run.Name + " did not regress."
+	case c.Column == "":
+		return run.Name + " has no baseline."
+	}
+	return run.Name + " lacks the evidence for a comparison."
+}
+
+// describeComparisons sums up all the comparisons, or is empty if there are none.
+func describeComparisons(r *result.Result) string {
+	var sentences []string
+	var passed int64
+	for i := range r.Runs {
+		switch run := &r.Runs[i]; {
+		case run.Baseline == nil:
+		case run.Baseline.Outcome == probe.CheckPass:
+			passed++
+		default:
+			sentences = append(sentences, describeComparison(run))
+		}
+	}
+	if len(sentences) > 0 || passed == 0 {
+		return strings.Join(sentences, " ")
+	}
+	sentence := fmt.Sprintf("no regression in %s", units.Plural(passed, "column"))
+	// Being no worse is not being good.
+	if bad := slices.IndexFunc(r.Runs, func(run result.Run) bool { return run.Baseline != nil && isBad(run.Verdict) }); bad >= 0 {
+		return fmt.Sprintf("%s, but the verdict on %s is still %s.", sentence, r.Runs[bad].Name, r.Runs[bad].Verdict)
+	}
+	return sentence + "."
+}
