@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -25,6 +25,9 @@ var runCommand = command{
   # Your own figures
   stampede run --rate 2000 --ttl 30s -z 2m --set origin.latency=800ms
 
+  # How much jitter is enough?
+  stampede run mass-expiry --strategy jitter --vary jitter=0,1s,5s,10s
+
   # The same strategies in real time, on your Redis
   stampede run hot-key --live --store redis://localhost:6379
 
@@ -36,9 +39,10 @@ var runCommand = command{
     --check 'verdict == protected' --check 'p99 < 300ms'
 `,
 	footer: `
-Exit codes: 0 it ran, and any checks passed; 1 a check failed, or --abort-on
-stopped the load; 2 bad input, or it could not start; 3 no check failed, but one
-lacked evidence; 130 interrupted, with a partial result saved.
+Exit codes: 0 it ran, and any checks passed; 1 a check failed, a figure
+regressed, or --abort-on stopped the load; 2 bad input, or it could not start;
+3 no check failed, but one lacked evidence; 130 interrupted, with a partial
+result saved.
 `,
 	define: func(flags *pflag.FlagSet) action {
 		f := &runFlags{flags: flags}
@@ -46,6 +50,8 @@ lacked evidence; 130 interrupted, with a partial result saved.
 		f.live.define(flags)
 		f.target.define(flags, f.scenario.defineRequest)
 		f.checks.define(flags)
+		f.baseline.define(flags)
+		f.sweep.define(flags)
 		group(flags, "Output", func(g *pflag.FlagSet) {
 			g.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and send nothing")
 			f.output.define(g)
@@ -60,6 +66,8 @@ type runFlags struct {
 	live     liveFlags
 	target   targetFlags
 	checks   checkFlags
+	baseline baselineFlags
+	sweep    sweepFlags
 	output   outputFlags
 	dryRun   bool
 }
@@ -71,28 +79,15 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	if err := f.checks.validate(); err != nil {
 		return err
 	}
-	s, err := f.scenario.load(operands)
+	job, err := f.plan(ctx, operands)
 	if err != nil {
 		return err
 	}
-	gate, err := f.checks.gate(s)
-	if err != nil {
+	outline := job.Outline()
+	if err := f.baseline.load(outline); err != nil {
 		return err
 	}
-	options := run.Options{Scenario: s, Version: version(), Strategies: s.Strategies}
-	if err := f.target.apply(&options); err != nil {
-		return err
-	}
-	if err := f.live.apply(&options); err != nil {
-		return err
-	}
-	notice := time.AfterFunc(planningDelay, func() { say("counting the requests of a long schedule; Ctrl-C stops") })
-	job, err := run.New(ctx, options)
-	notice.Stop()
-	if err != nil {
-		return err
-	}
-	if !f.dryRun && !f.target.agreed() {
+	if !f.dryRun && !job.agreed {
 		if err := job.NeedsConsent(); err != nil {
 			return err
 		}
@@ -104,15 +99,15 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 		if err := job.Unset(); err != nil {
 			say("warning: %v", err)
 		}
-		return f.printPlan(job.Outline())
+		return f.printPlan(outline)
 	}
 
-	release, err := f.output.reserve(s.Name)
+	release, err := f.output.reserve(outline.Scenario.Name)
 	if err != nil {
 		return err
 	}
 	defer release()
-	stopProgress := showProgress(job.Statuses, s.Duration)
+	stopProgress := showProgress(job.Statuses, job.longest)
 	r, runErr := job.Run(ctx)
 	stopProgress()
 	if r == nil {
@@ -122,14 +117,10 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 		r.Aborted, runErr = &abort.Abort, exitCode(exitCheckFailed)
 	}
 	warnOfRedirects(r)
-	r.Apply(gate)
-	if err := f.output.deliver(r); err != nil {
-		return err
-	}
-	if runErr != nil {
-		return runErr
-	}
-	return exitFor(r, gate)
+	r.Command = repeatCommand(f.flags, operands)
+	f.baseline.apply(r)
+	r.Apply(job.gate)
+	return f.output.finish(r, cmp.Or(runErr, f.baseline.exit(r, job.gate)))
 }
 
 // warnOfRedirects speaks up even with no gate, since a login page looks fast and healthy.

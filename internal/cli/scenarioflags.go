@@ -69,6 +69,15 @@ func defineShortcuts(flags *pflag.FlagSet, shortcuts []shortcut) {
 
 // load returns the scenario that the operands name, overridden and valid.
 func (f *scenarioFlags) load(operands []string) (*scenario.Scenario, error) {
+	s, err := f.override(operands)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Validate()
+}
+
+// override is load, but leaves room for more overrides before Validate.
+func (f *scenarioFlags) override(operands []string) (*scenario.Scenario, error) {
 	if f.hasStrayHeaderValue(operands) {
 		return nil, errors.New("-H takes its name and value in one pair of quotes, as in -H 'Accept: text/html'")
 	}
@@ -87,7 +96,7 @@ func (f *scenarioFlags) load(operands []string) (*scenario.Scenario, error) {
 			return nil, fmt.Errorf("--rate: %w", err)
 		}
 	}
-	return s, s.Validate()
+	return s, nil
 }
 
 // hasStrayHeaderValue spots -H Name: value without its quotes, where the value

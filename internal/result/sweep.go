@@ -52,7 +52,9 @@ type Step struct {
 }
 
 // ScenarioOf is the scenario that a column ran.
-func (r *Result) ScenarioOf(run *Run) *scenario.Scenario { return cmp.Or(run.Scenario, r.Scenario) }
+func (r *Result) ScenarioOf(run *Run) *scenario.Scenario {
+	return cmp.Or(run.Scenario, r.Of(run).Scenario)
+}
 
 // PlanOf is what a column's schedule held.
-func (r *Result) PlanOf(run *Run) Plan { return *cmp.Or(run.Plan, &r.Plan) }
+func (r *Result) PlanOf(run *Run) Plan { return *cmp.Or(run.Plan, &r.Of(run).Plan) }

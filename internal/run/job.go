@@ -155,7 +155,7 @@ func (j *Job) blankResult() *result.Result {
 	}
 	return &result.Result{
 		Format: result.Format, Version: j.options.Version, StartedAt: time.Now().UTC().Truncate(time.Millisecond),
-		Scenario: s,
+		Scenario: s, TTLAssumed: j.options.Scenario.GivenTTL() == 0,
 		Plan: result.Plan{
 			Requests: j.plan.Requests, Duration: probe.Seconds(s.Duration), PeakRate: j.plan.PeakRate, Keys: keys,
 		},

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/result"
+)
+
+// repeatCommand spells out the command that was typed, for a POSIX shell. It
+// leaves out secrets, and where the result went.
+func repeatCommand(flags *pflag.FlagSet, operands []string) string {
+	words := append([]string{"stampede", flags.Name()}, operands...)
+	flags.Visit(func(f *pflag.Flag) {
+		values := []string{f.Value.String()}
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		if f.Value.Type() == "stringSlice" {
+			values = []string{strings.Join(values, ",")}
+		}
+		for _, value := range values {
+			switch {
+			case f.Name == "out" || f.Name == "json":
+			case f.Value.Type() != "bool":
+				words = append(words, "--"+f.Name, redactFlag(f.Name, value))
+			case value == "true":
+				words = append(words, "--"+f.Name)
+			}
+		}
+	})
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// plainWord means the same to a shell without quotes.
+var plainWord = regexp.MustCompile(`^[\w./:@%+,-][\w./:@%+,=-]*$`)
+
+func redactFlag(name, value string) string {
+	switch name {
+	case "target", "tap":
+		// Only a tap has a colon before its sign, and then no scheme or password.
+		if before, url, ok := strings.Cut(value, "="); ok && (namedURL.MatchString(value) || name == "tap" && !strings.ContainsAny(before, "/@?")) {
+			return before + "=" + result.RedactURL(strings.TrimSpace(url))
+		}
+		return result.RedactURL(strings.TrimSpace(value))
+	case "sensor", "store":
+		return result.RedactURL(strings.TrimSpace(value))
+	case "header":
+		header, text, _ := strings.Cut(value, ":")
+		return header + ": " + result.RedactSetting("request.headers."+strings.TrimSpace(header), strings.TrimSpace(text))
+	case "body":
+		return result.RedactSetting("request.body", value)
+	case "origin-key":
+		return result.RedactSetting("request.path", value)
+	case "origin-match", "metric":
+		return result.RedactSetting("request.expect.body_contains", value)
+	case "set", "vary":
+		path, text, _ := strings.Cut(value, "=")
+		values := []string{text}
+		if name == "vary" {
+			values = splitValues(text)
+		}
+		for i := range values {
+			values[i] = result.RedactSetting(path, values[i])
+		}
+		return path + "=" + strings.Join(values, ",")
+	}
+	return value
+}

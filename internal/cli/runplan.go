@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/run"
+	"github.com/stampede/stampede/probe"
+)
+
+// A work is a run.Job or a run.Sweep.
+type work interface {
+	NeedsConsent() error
+	Warnings() []string
+	Unset() error
+	Outline() *result.Result
+	Statuses() []run.Status
+	Run(context.Context) (*result.Result, error)
+}
+
+// A plannedRun is all that the flags ask for, checked and not yet begun.
+type plannedRun struct {
+	work
+	gate probe.Gate
+	// longest is the duration of the longest column.
+	longest time.Duration
+	// agreed means that the user has said how much load they mean.
+	agreed bool
+}
+
+func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, err error) {
+	sweep, varied, err := f.sweep.options()
+	if err != nil {
+		return p, err
+	}
+	base, err := f.scenario.override(operands)
+	if err != nil {
+		return p, err
+	}
+	scenarios, err := varied.scenarios(base)
+	if err != nil {
+		return p, err
+	}
+	for i, s := range scenarios {
+		if p.gate, err = f.checks.gate(s); err != nil {
+			return p, err
+		}
+		variant := run.Variant{Options: run.Options{Scenario: s, Version: version(), Strategies: s.Strategies}}
+		if err := f.target.apply(&variant.Options); err != nil {
+			return p, err
+		}
+		if err := f.live.apply(&variant.Options); err != nil {
+			return p, err
+		}
+		if varied.path != "" {
+			variant.Value = varied.shown(i)
+		}
+		sweep.Variants, p.longest = append(sweep.Variants, variant), max(p.longest, s.Duration)
+	}
+	if sweep.FindLimit && len(p.gate) == 0 {
+		return p, errors.New("--find-limit needs a check, to tell what holding means; add one, such as --check 'p99 < 300ms'")
+	}
+	p.agreed = f.target.yes || sweep.Ceiling > 0 || varied.path == ratePath || f.target.agreed() && !varied.addsLoad()
+
+	notice := time.AfterFunc(planningDelay, func() { say("counting the requests of a long schedule; Ctrl-C stops") })
+	defer notice.Stop()
+	if sweep.Gate = p.gate; f.sweep.given() {
+		p.work, err = run.NewSweep(ctx, sweep)
+	} else {
+		p.work, err = run.New(ctx, sweep.Variants[0].Options)
+	}
+	return p, err
+}

@@ -1,0 +1,41 @@
+package result
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/scenario"
+)
+
+// sentField names the parts of a scenario that go to a server or a shell.
+var sentField = regexp.MustCompile(`(?i)request|headers|store|command`)
+
+// RedactSetting removes from the value of a --set path what Redact would remove
+// from the scenario. A mapping or list that may hold a secret goes whole.
+func RedactSetting(path, value string) string {
+	steps := strings.Split(strings.ToLower(strings.TrimSpace(path)), ".")
+	request := func(r scenario.Request) scenario.Request { return Redact(&scenario.Scenario{Request: r}).Request }
+	if at := slices.Index(steps, "headers"); at >= 0 && at+1 < len(steps) {
+		name := strings.Join(steps[at+1:], ".")
+		return request(scenario.Request{Headers: map[string]string{name: value}}).Headers[name]
+	}
+	switch steps[len(steps)-1] {
+	case "body":
+		return request(scenario.Request{Body: value}).Body
+	case "path":
+		return request(scenario.Request{Path: value}).Path
+	case "url", "store":
+		return RedactURL(strings.TrimSpace(value))
+	case "command":
+		return RedactEvent(scenario.Event{Command: value}).Command
+	case "body_contains", "body_lacks", "key":
+		return redactTokens(value)
+	case "status":
+		return value
+	}
+	if strings.IndexAny(strings.TrimSpace(value), "{[") == 0 && sentField.MatchString(path+value) {
+		return Redacted
+	}
+	return value
+}
