@@ -44,7 +44,7 @@ type command struct {
 
 type action func(ctx context.Context, operands []string) error
 
-var commands = []command{initCommand, runCommand, serveCommand, tapCommand, originCommand, listCommand, showCommand}
+var commands = []command{initCommand, runCommand, reportCommand, serveCommand, tapCommand, originCommand, listCommand, showCommand}
 
 // Main runs the program and returns its exit code.
 func Main(args []string) int {

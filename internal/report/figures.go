@@ -72,6 +72,7 @@ func (g grid) unpaired() grid {
 
 var originFigures = []figure{
 	{verdictLabel, func(r *result.Run) (string, bool) { return verdictWord(r.Verdict), true }},
+	{"limit", func(r *result.Run) (string, bool) { return limitCell(r), r.Limit != nil }},
 	{"sensor", func(r *result.Run) (string, bool) {
 		if r.Origin.Calls != nil && !r.Origin.Exact {
 			return r.Origin.Sensor + " (inexact)", true

@@ -28,6 +28,9 @@ func findings(r *result.Result) []finding {
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		sentences := slices.Concat(run.Reasons, causes(r, run))
+		if sweep := describeSweep(r, run); sweep != "" {
+			sentences = slices.Insert(sentences, 0, sweep)
+		}
 		// The best fix has its price beside its saving.
 		if clauses := price(run); len(clauses) > 0 && run != fix {
 			sentences = append(sentences, "this "+list(clauses))
@@ -159,7 +162,7 @@ func sawSameLoad(r *result.Result, a, b *result.Run) bool {
 			return false
 		}
 	}
-	return r.Of(a) == r.Of(b) || len(differences(r.ScenarioOf(a), r.ScenarioOf(b))) == 0
+	return r.Of(a) == r.Of(b) || len(result.ScenarioDifferences(r.ScenarioOf(a), r.ScenarioOf(b))) == 0
 }
 
 func bestOf(fixes []*result.Run, bad *result.Run) *result.Run {

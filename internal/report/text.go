@@ -48,6 +48,7 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 		p.gap()
 		p.wrap(fix)
 	}
+	p.sweeps(r)
 	p.advice(r)
 	if used := definitions(p.out.String()); len(used) > 0 {
 		p.gap()
@@ -62,6 +63,9 @@ func Text(w io.Writer, r *result.Result, style Style) error {
 // opening says what one result ran, and whether it finished.
 func (p *page) opening(r *result.Result) {
 	p.heading(r)
+	if note := sweepNote(r); note != "" {
+		p.wrap(note)
+	}
 	for _, line := range describeColumns(r) {
 		p.wrap(line)
 	}

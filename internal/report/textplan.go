@@ -48,6 +48,7 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	p.field("keys", keys)
 	p.field("columns", columns...)
 	p.field("checks", s.Checks...)
+	p.plannedSweeps(r)
 	p.plannedEvents(r)
 	for _, outlook := range r.Outlooks {
 		p.gap()

@@ -20,7 +20,7 @@ import (
 func sample(t *testing.T) (r *Result, encoded string) {
 	t.Helper()
 	s := scenario.Default()
-	s.Description, s.Name, s.Events = "a < b & c", `\u003c`, []scenario.Event{{At: time.Second, Do: "expire"}}
+	s.Description, s.Name, s.Events = "a < b & c\x7f\u009b\u202e\ufeff", `\u003c`, []scenario.Event{{At: time.Second, Do: "expire"}}
 	r = &Result{
 		Format: Format, Version: "v1", StartedAt: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Scenario: s,
 		Plan: Plan{Requests: 10, Duration: probe.Seconds(1500 * time.Millisecond)},
@@ -29,7 +29,7 @@ func sample(t *testing.T) (r *Result, encoded string) {
 			Report: probe.Report{
 				Verdict:  probe.Stampede,
 				Reasons:  []string{"λ×T < 5"},
-				Timeline: probe.Timeline{Arrivals: []int64{1, 0, 9}, MaxLatency: []probe.Millis{1, 2500000}},
+				Timeline: probe.Timeline{Width: 1, Arrivals: []int64{1, 0, 9}, Errors: []int64{0, 0, 0}, MaxLatency: []probe.Millis{1, 0, 2500000}},
 			},
 		}},
 	}
@@ -61,8 +61,8 @@ func loadText(t *testing.T, text string) (*Result, error) {
 func TestEncodeIsReadable(t *testing.T) {
 	_, encoded := sample(t)
 	for _, want := range []string{
-		"{\n  \"format\": 1,\n", `"λ×T < 5"`, `"a < b & c"`, `"arrivals": [1,0,9],`,
-		`"max_latency_ms": [0.000001,2.5],`, `"amplification": null`,
+		"{\n  \"format\": 1,\n", `"λ×T < 5"`, `"a < b & c\u007f\u009b\u202e\ufeff"`, `"arrivals": [1,0,9],`,
+		`"max_latency_ms": [0.000001,0,2.5],`, `"amplification": null`,
 	} {
 		if !strings.Contains(encoded, want) {
 			t.Errorf("no %s in %s", want, encoded)

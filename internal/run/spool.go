@@ -4,9 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/stampede/stampede/probe"
@@ -15,27 +13,22 @@ import (
 // A spool keeps a run's requests in a temporary file, about 15 bytes each, so
 // that memory stays flat however long the run.
 type spool struct {
-	file   *os.File
-	writer *bufio.Writer // keeps the first error until Flush
+	store  *spoolStore
+	writer *bufio.Writer
 	count  int64
 	lastAt time.Duration
 	wanted func(key int) bool // nil for all
 }
 
 func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "stampede-*")
+	store, err := newSpoolStore()
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep a record of the requests: %w; set TMPDIR to a folder that can be written", err)
+		return nil, err
 	}
-	// Where an open file can be removed, not even a kill leaves it behind.
-	_ = os.Remove(file.Name())
-	return &spool{file: file, writer: bufio.NewWriterSize(file, 64<<10)}, nil
+	return &spool{store: store, writer: bufio.NewWriterSize(store, 64<<10)}, nil
 }
 
-func (s *spool) close() {
-	s.file.Close()
-	_ = os.Remove(s.file.Name())
-}
+func (s *spool) close() { s.store.close() }
 
 // A record's flags hold its outcome, then these, then its cache status, then its retries.
 const (
@@ -77,10 +70,7 @@ func (s *spool) each(visit func(probe.Request)) error {
 	if err := s.writer.Flush(); err != nil {
 		return err
 	}
-	if _, err := s.file.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	reader := bufio.NewReaderSize(s.file, 64<<10)
+	reader := bufio.NewReaderSize(s.store.reader(), 64<<10)
 	var at time.Duration
 	for range s.count {
 		fields, err := readFields(reader)

@@ -1,8 +1,12 @@
 package run
 
 import (
+	"errors"
+	"io"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +15,24 @@ import (
 )
 
 func TestSpoolGivesBackWhatItWasGiven(t *testing.T) {
+	t.Run("with room", func(t *testing.T) { testSpool(t, func(*spoolStore) {}) })
+	t.Run("once writes fail", func(t *testing.T) {
+		testSpool(t, func(store *spoolStore) {
+			written, err := io.ReadAll(store.reader())
+			path := filepath.Join(t.TempDir(), "full")
+			if err := errors.Join(err, os.WriteFile(path, written, 0o600)); err != nil || len(written) == 0 {
+				t.Fatal(len(written), err)
+			}
+			store.close()
+			if store.file, err = os.Open(path); err != nil { // for reading only
+				t.Fatal(err)
+			}
+		})
+	})
+}
+
+func testSpool(t *testing.T, halfway func(*spoolStore)) {
+	t.Helper()
 	s, err := newSpool()
 	if err != nil {
 		t.Fatal(err)
@@ -19,7 +41,10 @@ func TestSpoolGivesBackWhatItWasGiven(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var want, got []probe.Request
 	var at time.Duration
-	for range 20000 {
+	for i := range 20000 {
+		if i == 10000 {
+			halfway(s.store)
+		}
 		at += time.Duration(random.Int64N(int64(time.Second)))
 		r := probe.Request{
 			At: at, End: at + time.Duration(random.Int64N(int64(time.Hour))), Lag: time.Duration(random.Int64N(1e6)),

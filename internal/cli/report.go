@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stampede/stampede/internal/report"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/suggest"
+	"github.com/stampede/stampede/probe"
+)
+
+var reportCommand = command{
+	name:     "report",
+	operands: "RESULT...",
+	summary:  "draw saved results side by side, in any format, or check them",
+	examples: `
+  # A result is a result.json, or its folder
+  stampede report model staging
+
+  # For a pull request, and for a CI server
+  stampede report staging --format markdown > comment.md
+  stampede report staging --format junit > junit.xml
+
+  # A gate, with no new run
+  stampede report staging --check 'p99 < 300ms' --baseline main
+`,
+	footer: `
+Exit codes: 2 for bad input, and otherwise 0. With --check or a baseline, the
+saved checks count too: 1 a check failed, a figure regressed or the run was
+aborted; 3 nothing failed, but evidence is lacking.
+`,
+	define: func(flags *pflag.FlagSet) action {
+		f := &reportFlags{flags: flags}
+		group(flags, "Output", func(g *pflag.FlagSet) {
+			g.StringVar(&f.format, "format", report.Formats[0].Name, "print it as `FORMAT`: "+strings.Join(formatNames(), ", "))
+			g.StringArrayVar(&f.columns, "column", nil, "draw and check only the column `NAME`; repeat it")
+		})
+		f.checks.define(flags)
+		group(flags, "Gate", func(g *pflag.FlagSet) {
+			g.BoolVar(&f.ignoreSaved, "ignore-saved", false, "leave out the checks and comparisons that the results were saved with")
+		})
+		f.baseline.define(flags)
+		return f.run
+	},
+}
+
+type reportFlags struct {
+	flags       *pflag.FlagSet
+	format      string
+	columns     []string
+	checks      checkFlags
+	baseline    baselineFlags
+	ignoreSaved bool
+}
+
+func (f *reportFlags) run(_ context.Context, operands []string) error {
+	format, err := findFormat(f.format)
+	if err != nil {
+		return err
+	}
+	if err := f.checks.validate(); err != nil {
+		return err
+	}
+	r, err := loadResults(operands)
+	if err != nil {
+		return err
+	}
+	if err := keepColumns(r, f.columns); err != nil {
+		return err
+	}
+	if err := f.judge(r); err != nil {
+		return err
+	}
+
+	// Drawn whole first, so that an error leaves no half of a file.
+	var drawn bytes.Buffer
+	if err := format.Write(&drawn, r, style()); err != nil {
+		return err
+	}
+	if format.Name == "hgrm" && len(r.Runs) > 1 {
+		say("this is a histogram for each of %d columns, and a plotter takes one a file; choose it with --column NAME", len(r.Runs))
+	}
+	_, printErr := drawn.WriteTo(os.Stdout)
+	outcome := f.conclude(r, format)
+	if printErr != nil {
+		say("cannot write the report: %v", printErr)
+		if outcome == nil {
+			return exitCode(exitCannotRun)
+		}
+	}
+	return outcome
+}
+
+func (f *reportFlags) isGate() bool { return len(f.checks.checks) > 0 || f.baseline.given() }
+
+// judge adds to each result's checks, as the same flags would have in its run.
+func (f *reportFlags) judge(r *result.Result) error {
+	if f.ignoreSaved {
+		r.Scenario.Checks = nil
+		for i := range r.Runs {
+			run := &r.Runs[i]
+			run.Checks, run.Baseline, run.IsBaseline, r.Of(run).Scenario.Checks = []result.Check{}, nil, false, nil
+		}
+	}
+	if !f.isGate() {
+		return nil
+	}
+	if err := f.baseline.load(r); err != nil {
+		return err
+	}
+	f.baseline.apply(r)
+	for _, part := range r.Parts() {
+		gate, err := f.checks.gate(part.Scenario)
+		if err != nil {
+			return err
+		}
+		part.Apply(gate)
+	}
+	return nil
+}
+
+// conclude gives the exit code. Drawing a failure is no failure, or a pipeline
+// would stop before it had published its reports.
+func (f *reportFlags) conclude(r *result.Result, format report.Format) error {
+	outcome := r.Outcome()
+	if !f.isGate() {
+		if outcome == probe.CheckFail {
+			say("the saved result failed its gate; report sets its exit code only with --check or a baseline")
+		}
+		return nil
+	}
+	if format.Name != "text" {
+		_ = report.Checks(os.Stderr, r, report.Style{}) // a pipeline's log should say why its step failed
+	}
+	switch {
+	case outcome == probe.CheckFail || r.Aborted != nil:
+		return exitCode(exitCheckFailed)
+	case outcome != probe.CheckPass || r.Partial:
+		return exitCode(exitInconclusive)
+	}
+	return nil
+}
+
+func formatNames() []string {
+	var names []string
+	for _, format := range report.Formats {
+		names = append(names, format.Name)
+	}
+	return names
+}
+
+func findFormat(typed string) (report.Format, error) {
+	name := strings.ToLower(strings.TrimSpace(typed))
+	if full, isExtension := map[string]string{"md": "markdown", "xml": "junit", "txt": "text"}[name]; isExtension {
+		name = full
+	}
+	if i := slices.Index(formatNames(), name); i >= 0 {
+		return report.Formats[i], nil
+	}
+	return report.Format{}, fmt.Errorf("--format: unknown format %q; %s", typed, suggest.Hint(name, formatNames()))
+}
+
+func loadResults(paths []string) (*result.Result, error) {
+	if len(paths) == 0 {
+		return nil, errors.New("report takes a result.json or its folder, as in: stampede report out/hot-key/*")
+	}
+	var results []*result.Result
+	for _, path := range paths {
+		if looksLikeURL(path) { // which may hold a password
+			return nil, errors.New("report reads files, and one operand is no file but a URL; download it first")
+		}
+		r, err := result.Load(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, fmt.Errorf("there is no result at %s; give the result.json that `stampede run` saves, or its folder", path)
+		case err != nil:
+			return nil, err
+		case len(r.Runs) == 0:
+			return nil, fmt.Errorf("%s has no columns, as after --dry-run or an early interrupt; give the result of a run", path)
+		}
+		results = append(results, r)
+	}
+	return result.Join(results, labelsFor(paths))
+}
+
+func keepColumns(r *result.Result, wanted []string) error {
+	var names []string
+	for i := range r.Runs {
+		names = append(names, r.Runs[i].Name)
+	}
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("--column: no column is named %q; %s", name, suggest.Hint(name, names))
+		}
+	}
+	if len(wanted) > 0 {
+		r.Keep(wanted)
+	}
+	return nil
+}
