@@ -20,7 +20,8 @@ func writeCSV(w io.Writer, r *result.Result) error {
 		for _, cell := range csvRow(r, &r.Runs[i]) {
 			names, values = append(names, cell.name), append(values, cell.value)
 		}
-		rows[0], rows = names, append(rows, values)
+		rows[0] = names
+		rows = append(rows, values)
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
