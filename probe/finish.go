@@ -31,6 +31,7 @@ func (p *Probe) Finish() Report {
 	} else if p.config.Sensor != "" {
 		r.Origin = p.origin(r.Requests)
 		r.Herds = p.tally.herdsInOrder()
+		r.CloseUp = p.lens.finish()
 		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
 	}
 	stalls := p.stalls(&r)

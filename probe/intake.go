@@ -47,7 +47,9 @@ func (p *Probe) count(r *Request, slice *slice) {
 	}
 	p.requests.Scheduled++
 	p.requests.Retries += int64(r.Retries)
-	slice.arrivals++
+	fine := p.lens.current
+	p.slices.arrive(p.now, slice)
+	fine.arrivals++
 	if r.Sent {
 		p.requests.Sent++
 		if p.config.Real {
@@ -60,9 +62,11 @@ func (p *Probe) count(r *Request, slice *slice) {
 	case Failed:
 		p.requests.Failed++
 		slice.errors++
+		fine.errors++
 	case TimedOut:
 		p.requests.TimedOut++
 		slice.errors++
+		fine.errors++
 	case Dropped:
 		p.requests.Dropped++
 		return
@@ -72,6 +76,7 @@ func (p *Probe) count(r *Request, slice *slice) {
 		p.countLate(r)
 	}
 	slice.maxLatency = max(slice.maxLatency, r.End-r.At)
+	fine.maxLatency = max(fine.maxLatency, r.End-r.At)
 	if p.config.SeesBlocking && r.Blocked {
 		p.countBlocked(r.At, r.End, r.Outcome)
 	}
@@ -121,6 +126,9 @@ func (p *Probe) startCall(c Call) {
 	p.waves.call(&p.load, p.now)
 	slice.calls++
 	slice.peakInFlight = max(slice.peakInFlight, p.load.inFlight())
+	fine := p.lens.current
+	fine.calls++
+	fine.peakInFlight = max(fine.peakInFlight, p.load.inFlight())
 }
 
 // Invalidate implements Sink.

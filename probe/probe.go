@@ -66,6 +66,7 @@ type Probe struct {
 	latency, blockedLatency, lag *histogram.Histogram
 	blockedOK                    int64
 	slices                       slicer
+	lens                         lens
 	late                         lateness
 
 	keys     pages[key]
@@ -111,6 +112,7 @@ func New(config Config) *Probe {
 		blockedLatency: histogram.New(),
 		lag:            histogram.New(),
 		slices:         newSlicer(config.Duration),
+		lens:           newLens(config),
 		invalidations:  lastTimes{all: longAgo},
 		removals:       lastTimes{all: longAgo},
 		waves:          newWaves(config.T),
@@ -146,12 +148,15 @@ func (p *Probe) Interrupt() {
 func (p *Probe) advance(now time.Duration) *slice {
 	p.now = max(p.now, now)
 	for p.load.ending.NextAt() <= p.now {
-		p.slices.at(max(0, p.load.ending.NextAt()-1), p.load.inFlight())
+		last := max(0, p.load.ending.NextAt()-1)
+		p.slices.at(last, p.load.inFlight())
+		p.lens.reach(last, p.load.inFlight())
 		p.load.end(p.config.Duration)
 	}
 	for p.closing.NextAt() < p.now {
 		p.tryClosing()
 	}
 	p.dropReaders()
+	p.lens.reach(p.now, p.load.inFlight())
 	return p.slices.at(p.now, p.load.inFlight())
 }

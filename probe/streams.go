@@ -75,6 +75,7 @@ func newSplit(config Config) *split {
 		}
 		s.parts = append(s.parts, &part{Probe: New(own), Stream: stream, number: int32(i)})
 		s.parts[i].doubts = slices.Clone(stream.Doubts)
+		s.parts[i].lens = newLens(Config{}) // the whole run has the close-up
 	}
 	return s
 }

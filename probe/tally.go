@@ -46,6 +46,7 @@ func (p *Probe) record(h *herd) {
 		Span: Millis(h.lastEnd - h.start), Overlap: h.overlap,
 	}
 	closed.LambdaT, closed.LambdaG = h.lambdas(h.t)
+	p.lens.consider(closed)
 
 	if h.cold {
 		t.cold.add(closed)

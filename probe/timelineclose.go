@@ -1,0 +1,108 @@
+package probe
+
+import (
+	"time"
+
+	"github.com/stampede/stampede/internal/queue"
+)
+
+// A CloseUp is the part of a run around its largest herd, in finer slices than
+// a long run's Timeline has. Its slices count from Start, and there are at most 240.
+type CloseUp struct {
+	Start Seconds `json:"start_s"`
+	Timeline
+}
+
+const (
+	// slicesInT is about how many fine slices one call takes.
+	slicesInT = 40
+	// recentSlices is how many are remembered, as a herd is known to be the
+	// largest only once it is over.
+	recentSlices  = 1 << 13
+	closeUpSlices = 240
+)
+
+// A lens keeps the latest fine slices, and copies out those around the largest
+// herd so far. With no width it keeps nothing.
+type lens struct {
+	width  time.Duration
+	recent []slice       // a ring, by a slice's number
+	next   int64         // the number of the next slice
+	end    time.Duration // of the latest slice
+	// current is the latest slice. It is never nil after reach.
+	current *slice
+
+	largest Herd
+	// The slices from first up to last are yet to be copied, if last is not 0.
+	first, last int64
+	closeUp     *CloseUp
+}
+
+func newLens(config Config) lens {
+	if config.Sensor == "" || config.Totals != nil {
+		return lens{end: queue.Never, current: new(slice)}
+	}
+	return lens{width: roundWidth(config.T / slicesInT)}
+}
+
+// reach makes current the slice that holds now, as slicer.at does.
+func (l *lens) reach(now time.Duration, inFlight int64) {
+	if now >= l.end {
+		l.extend(now, inFlight)
+	}
+}
+
+func (l *lens) extend(now time.Duration, inFlight int64) {
+	for target := int64(now / l.width); l.next <= target; l.next++ {
+		if l.last > 0 && l.next >= l.last {
+			l.copyOut()
+		}
+		if len(l.recent) < recentSlices {
+			l.recent = append(l.recent, slice{})
+		} else if l.last == 0 {
+			l.next = max(l.next, target-recentSlices+1) // the rest of a lull would be overwritten
+		}
+		l.current = &l.recent[l.next%recentSlices]
+		*l.current = slice{peakInFlight: inFlight}
+	}
+	l.end = time.Duration(l.next) * l.width
+}
+
+// consider aims the lens at a closed herd, if Report.LargestHerd would pick it.
+func (l *lens) consider(h Herd) {
+	if l.width == 0 || h.Size < l.largest.Size {
+		return
+	}
+	if rank := byRank(h, l.largest); rank > 0 || rank == 0 && h.Start >= l.largest.Start {
+		return
+	}
+	start, length := time.Duration(h.Start), time.Duration(max(h.Span, h.T))
+	l.largest, l.closeUp = h, nil
+	l.first, l.last = int64(max(start-length/2, 0)/l.width), int64((start+length+length/2)/l.width)+1
+}
+
+// copyOut leaves no close-up of a herd that outlasted the ring. The run's own
+// timeline shows one so long.
+func (l *lens) copyOut() {
+	first, last := l.first, min(l.last, l.next)
+	if l.last = 0; first < l.next-recentSlices || first >= last {
+		return
+	}
+	part := slicer{width: l.width}
+	for n := first; n < last; n++ {
+		part.slices = append(part.slices, l.recent[n%recentSlices])
+	}
+	for len(part.slices) > closeUpSlices {
+		// An odd slice at the end is margin, and widen drops it.
+		part.widen()
+	}
+	l.closeUp = &CloseUp{Start: Seconds(time.Duration(first) * l.width), Timeline: part.timeline(true)}
+	l.closeUp.PeakArrivalRate = nil
+}
+
+func (l *lens) finish() *CloseUp {
+	if l.last > 0 {
+		l.copyOut()
+	}
+	return l.closeUp
+}
