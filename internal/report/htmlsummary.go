@@ -1,0 +1,208 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+type htmlNotice struct{ Class, Name, Text string }
+
+// An htmlSummary is a column at a glance.
+type htmlSummary struct {
+	Column         *htmlColumn
+	Verdict, Class string
+	Sentence       string
+	Notes          []string
+	// Share is the figure, over the greatest of any column.
+	Figure string
+	Share  float64
+}
+
+func (h *htmlReport) heading() (name, how, what string) {
+	var names, hows, whats []string
+	add := func(to *[]string, text string) {
+		if !slices.Contains(*to, text) {
+			*to = append(*to, text)
+		}
+	}
+	for _, part := range h.Parts() {
+		add(&names, scenarioName(part))
+		add(&hows, provenance(part))
+		add(&whats, headline(part))
+	}
+	return list(names), strings.Join(hows, "; "), strings.TrimSpace(strings.Join(whats, "; beside ") + ". " + sweepNote(h.Result))
+}
+
+// verdict is the page's title: which columns have which verdict, the worst first.
+func (h *htmlReport) verdict() string {
+	const named = 2
+	var clauses []string
+	// At its limit a column is likely to be protected, which says nothing.
+	for _, c := range h.columns {
+		if c.run.LimitRate != nil {
+			clauses = append(clauses, c.Name+" holds to "+limitCell(c.run))
+		} else if c.run.Limit != nil {
+			clauses = append(clauses, c.Name+" held at no rate tried")
+		}
+	}
+	if len(clauses) > named+1 {
+		clauses = []string{"The breaking rates of " + units.Plural(int64(len(clauses)), "column")}
+	}
+	for _, state := range []struct {
+		verdict   probe.Verdict
+		one, many string
+	}{
+		{probe.Stampede, "stampedes", "stampede"},
+		{probe.Stalled, "stalls", "stall"},
+		{probe.Leaking, "leaks", "leak"},
+		{probe.Inconclusive, "is inconclusive", "are inconclusive"},
+		{probe.Protected, "is protected", "are protected"},
+	} {
+		var names []string
+		for _, c := range h.columns {
+			// A flat column's verdict is the one that would have misled.
+			if c.run.Verdict == state.verdict && c.run.FlatOf == "" && c.run.Limit == nil {
+				names = append(names, c.Name)
+			}
+		}
+		switch {
+		case len(names) == 1:
+			clauses = append(clauses, names[0]+" "+state.one)
+		case len(names) > named:
+			clauses = append(clauses, units.Plural(int64(len(names)), "column")+" "+state.many)
+		case len(names) > 1:
+			clauses = append(clauses, list(names)+" "+state.many)
+		}
+	}
+	return cmp.Or(strings.Join(clauses, "; "), "No column was run")
+}
+
+func (h *htmlReport) notices() []htmlNotice {
+	var all []htmlNotice
+	for _, part := range h.Parts() {
+		if part.Aborted != nil {
+			all = append(all, htmlNotice{"bad", "ABORTED:", part.Aborted.Reason})
+		}
+		if part.Partial {
+			all = append(all, htmlNotice{"unsure", "PARTIAL:", describePartial(part)})
+		}
+	}
+	for _, sentence := range describeSources(h.Result) {
+		all = append(all, htmlNotice{"unsure", "NOTE:", sentence})
+	}
+	if outcome := string(h.Outcome()); isGated(h.Result) && h.Aborted != nil {
+		all = append(all, htmlNotice{"bad", "FAIL:", "the run was aborted, which passes no check."})
+	} else if isGated(h.Result) {
+		all = append(all, htmlNotice{cmp.Or(htmlTones[outcome], "unsure"), strings.ToUpper(outcome) + ":", describeGate(h.Result)})
+	}
+	for _, answer := range sweepAnswers(h.Result) {
+		all = append(all, htmlNotice{"plain", "Sweep:", answer})
+	}
+	if fix := bestFix(h.Result); fix != "" {
+		all = append(all, htmlNotice{"good", "Best fix:", fix})
+	}
+	return all
+}
+
+func (h *htmlReport) summaries() []htmlSummary {
+	var greatest int64
+	for _, c := range h.columns {
+		if peak := c.run.Origin.PeakConcurrency; peak != nil {
+			greatest = max(greatest, *peak)
+		}
+	}
+	var all []htmlSummary
+	for _, c := range h.columns {
+		run := c.run
+		s := htmlSummary{Column: c, Verdict: verdictWord(run.Verdict), Figure: "origin calls at once: " + notMeasured}
+		s.Class = htmlTones[s.Verdict]
+		if len(run.Reasons) > 0 {
+			s.Sentence = capitalised(paragraph(run.Reasons[:1]))
+		}
+		if peak := run.Origin.PeakConcurrency; peak != nil {
+			s.Figure = units.Plural(*peak, "origin call") + " at once"
+			if *peak > 0 && len(h.columns) > 1 {
+				s.Share = max(ratio(*peak, greatest), 0.01)
+			}
+		}
+		for _, f := range run.Diagnosis {
+			s.Notes = append(s.Notes, "Diagnosis of "+ofStream(f.Stream, run)+": "+f.Summary+".")
+		}
+		if clauses := price(run); len(clauses) > 0 {
+			s.Notes = append(s.Notes, "It "+list(clauses)+".")
+		}
+		if sentence := describeSweep(h.Result, run); sentence != "" {
+			s.Notes = append(s.Notes, capitalised(paragraph([]string{sentence})))
+		}
+		if run.Kind == result.Simulated && slices.ContainsFunc(h.Runs, func(other result.Run) bool { return other.Kind != result.Simulated }) {
+			s.Notes = append(s.Notes, "This column is simulated.")
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func (h *htmlReport) figures() []htmlBlock {
+	if len(h.columns) == 0 {
+		return nil
+	}
+	g := comparison(h.Runs)
+	b := tableBlock("", g)
+	for i, c := range h.columns {
+		b.Table.Header[i+1].Column = c
+	}
+	b.Notes = append(b.Notes, definitions(fmt.Sprint(g.rows))...)
+	return []htmlBlock{b}
+}
+
+// method says how each of the joined results was made.
+func (h *htmlReport) method() []htmlBlock {
+	var blocks []htmlBlock
+	for i, part := range h.Parts() {
+		b := htmlBlock{Fields: methodFields(part), Code: part.Command}
+		if len(h.Sources) > 0 {
+			b.Title = h.Sources[i].Label
+		}
+		if part.Command == "" {
+			b.Notes = []string{"The result does not hold its command."}
+		}
+		if whole, err := json.MarshalIndent(part.Scenario, "", "  "); err == nil {
+			b.Folded = &htmlField{"The scenario in full, without its secrets", string(whole)}
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
+
+func methodFields(r *result.Result) []htmlField {
+	fields := []htmlField{{"scenario", scenarioName(r) + ": " + headline(r)}}
+	for _, stream := range r.Scenario.Traffic {
+		fields = append(fields, htmlField{"traffic", describeStream(stream, r.Plan.Duration)})
+	}
+	if events := describeEvents(r); len(events) > 0 {
+		fields = append(fields, htmlField{"events", strings.Join(events[:min(len(events), eventsListed)], ", ") + more(len(events)-eventsListed)})
+	}
+	fields = append(fields,
+		htmlField{"seed", fmt.Sprint(r.Scenario.Seed)},
+		htmlField{"version", r.Version},
+		htmlField{"started", r.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")})
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		what, lag := run.Target, "no lag, as time was virtual"
+		if run.Kind != result.HTTP {
+			what = describeSetup(r, run) + ", " + string(run.Kind)
+		}
+		if run.Kind != result.Simulated {
+			lag = "lag " + measured(run.Lag, func(l probe.Latency) string { return fmt.Sprintf("p50 %s, p99 %s, max %s", l.P50, l.P99, l.Max) })
+		}
+		fields = append(fields, htmlField{run.Name, what + "; sensor: " + run.Origin.Sensor + "; " + lag})
+	}
+	return fields
+}

@@ -1,0 +1,317 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// A lane is one column's timeline, placed on a time axis.
+type lane struct {
+	column *htmlColumn
+	probe.Timeline
+	start time.Duration
+}
+
+func (l lane) end() time.Duration {
+	return l.start + time.Duration(l.Width)*time.Duration(max(len(l.Arrivals), len(l.PeakInFlight)))
+}
+
+func (l lane) draw(p *svgPlot, class string, values []float64) {
+	p.steps(class, p.X.place(float64(l.start)), p.X.place(float64(l.end())), values)
+}
+
+func (l lane) arrivalRate() []float64 {
+	rates := floats(l.Arrivals)
+	for i := range rates {
+		rates[i] /= time.Duration(max(l.Width, 1)).Seconds()
+	}
+	return rates
+}
+
+// A measure is a series of a timeline, and how to write its values.
+type measure struct {
+	name   string
+	values func(lane) []float64
+	label  func(float64) string
+}
+
+var (
+	inFlight = measure{"Origin calls in flight", func(l lane) []float64 { return floats(l.PeakInFlight) }, countLabel}
+	slowest  = measure{"Latency of the slowest request", func(l lane) []float64 { return floats(l.MaxLatency) }, durationLabel}
+	errored  = measure{"Requests that failed or timed out", func(l lane) []float64 { return floats(l.Errors) }, countLabel}
+	arriving = measure{"Arrivals a second", lane.arrivalRate, countLabel}
+	counted  = measure{"Origin calls counted at a time", func(l lane) []float64 { return floats(l.Calls) }, countLabel}
+)
+
+// axis is one scale for all the lanes.
+func (m measure) axis(lanes []lane) svgAxis { return laneAxis(m.greatest(lanes), m.label) }
+
+func (m measure) greatest(lanes []lane) (greatest float64) {
+	for _, l := range lanes {
+		greatest = max(greatest, greatestOf(m.values(l)))
+	}
+	return greatest
+}
+
+func (m measure) plot(l lane, x, y svgAxis, height int) svgPlot {
+	p := svgPlot{Column: l.column, Caption: l.column.Name, Note: notMeasured, Stacked: true}
+	if values := m.values(l); len(values) > 0 {
+		p.X, p.Y, p.Height, p.Note = x, y, height, "peak "+m.label(greatestOf(values))
+		p.Title = m.name + " over time, for " + l.column.Name + ": " + p.Note
+		l.draw(&p, "area "+l.column.Class, values)
+	}
+	return p
+}
+
+// labelLast has the lowest plot that is drawn label the time axis.
+func labelLast(plots []svgPlot) []svgPlot {
+	for i, p := range slices.Backward(plots) {
+		if p.Height > 0 {
+			plots[i].Stacked = false
+			break
+		}
+	}
+	return plots
+}
+
+// overTime gives each column a lane, since spikes drawn over each other hide each other.
+func (h *htmlReport) overTime() []htmlBlock {
+	var lanes, totals []lane
+	var length time.Duration
+	for _, c := range h.columns {
+		l := lane{column: c, Timeline: c.run.Timeline}
+		lanes, length = append(lanes, l), max(length, l.end())
+		if c.run.Origin.Totals {
+			totals = append(totals, l)
+		}
+	}
+	if length <= 0 {
+		return nil
+	}
+	x, height := timeAxis(0, length, 10), 56
+	if len(lanes) > 4 {
+		height = 34
+	}
+	events := h.events()
+	block := func(m measure, lanes []lane) htmlBlock {
+		b, y := htmlBlock{Title: m.name}, m.axis(lanes)
+		for _, l := range lanes {
+			p := m.plot(l, x, y, height)
+			p.Events = events.ticks(l.column, x)
+			b.Plots = append(b.Plots, p)
+		}
+		labelLast(b.Plots)
+		return b
+	}
+
+	arrivals := arrivalsBlock(lanes, x)
+	for i := range arrivals.Plots {
+		arrivals.Plots[i].Events = events.ticks(cmp.Or(arrivals.Plots[i].Column, h.columns[0]), x)
+	}
+	arrivals.Notes = append(arrivals.Notes, events.notes()...)
+	calls := block(inFlight, lanes)
+	calls.Notes = markExpiries(calls.Plots)
+	blocks := []htmlBlock{arrivals, calls}
+	if len(totals) > 0 {
+		blocks = append(blocks, block(counted, totals))
+	}
+	blocks = append(blocks, block(slowest, lanes))
+	if errored.greatest(lanes) > 0 {
+		failures := block(errored, lanes)
+		failures.Notes = []string{"Counted in each slice of time, by when they were scheduled."}
+		blocks = append(blocks, failures)
+	}
+	return blocks
+}
+
+// arrivalsBlock draws each schedule once, however many columns ran it.
+func arrivalsBlock(lanes []lane, x svgAxis) htmlBlock {
+	var distinct []lane
+	var names [][]string
+	for _, l := range lanes {
+		same := slices.IndexFunc(distinct, func(other lane) bool { return sameArrivals(l, other) })
+		if same < 0 {
+			same, distinct, names = len(distinct), append(distinct, l), append(names, nil)
+		}
+		names[same] = append(names[same], l.column.Name)
+	}
+	b, greatest := htmlBlock{Title: arriving.name}, arriving.greatest(distinct)
+	for _, l := range distinct {
+		greatest = max(greatest, greatestOf(floats(l.PeakArrivalRate)))
+	}
+	for i, l := range distinct {
+		p := arriving.plot(l, x, laneAxis(greatest, countLabel), 56)
+		if p.Height > 0 {
+			p.Paths[0].Class, p.Note = "area plain", p.Note+" over "+l.Width.String()
+		}
+		if p.Height > 0 && len(l.PeakArrivalRate) > 0 {
+			l.draw(&p, "wash plain", floats(l.PeakArrivalRate))
+			p.Note = "peak " + countLabel(greatestOf(floats(l.PeakArrivalRate))) + " over 100ms"
+			b.Notes = []string{"The dark area is the mean of each slice of time, and the outline its busiest 100ms."}
+		}
+		if p.Caption = list(names[i]); len(distinct) == 1 {
+			p.Caption = "every column"
+		}
+		if p.Title = arriving.name + " over time, for " + p.Caption + ": " + p.Note; len(names[i]) > 1 || len(distinct) == 1 {
+			p.Column = nil
+		}
+		b.Plots = append(b.Plots, p)
+	}
+	labelLast(b.Plots)
+	return b
+}
+
+// sameArrivals allows for the empty slices of calls that outlive the schedule.
+func sameArrivals(a, b lane) bool {
+	if len(a.Arrivals) > len(b.Arrivals) {
+		a, b = b, a
+	}
+	shared := len(a.Arrivals)
+	return a.Width == b.Width && slices.Equal(a.Arrivals, b.Arrivals[:shared]) && greatestOf(floats(b.Arrivals[shared:])) == 0
+}
+
+// markExpiries marks the start of each herd on a key that had expired.
+func markExpiries(plots []svgPlot) (notes []string) {
+	for i := range plots {
+		p := &plots[i]
+		var starts []svgPoint
+		for _, herd := range p.Column.run.Herds {
+			if p.Height > 0 && !herd.Cold {
+				starts = append(starts, svgPoint{X: p.X.at(float64(herd.Start))})
+			}
+		}
+		if len(starts) > 0 {
+			p.mark("plain", "expiry", starts)
+			notes = []string{"▲ A key expired, or was refreshed early, and its refill began. Of over 1,000 refills, the 1,000 largest are marked."}
+		}
+	}
+	return notes
+}
+
+// A timedEvent is something done at a time, to some of the columns.
+type timedEvent struct {
+	at      time.Duration
+	what    string
+	columns []*htmlColumn
+}
+
+type timedEvents []timedEvent
+
+// events leaves out those that a target failed or skipped.
+func (h *htmlReport) events() timedEvents {
+	var all timedEvents
+	index := map[string]int{}
+	add := func(c *htmlColumn, at time.Duration, do string) {
+		what := do + " at " + units.ExactDuration(at)
+		if _, known := index[what]; !known {
+			index[what], all = len(all), append(all, timedEvent{at: at, what: what})
+		}
+		all[index[what]].columns = append(all[index[what]].columns, c)
+	}
+	for _, c := range h.columns {
+		for _, e := range c.run.Events {
+			if e.Outcome == result.EventDone {
+				add(c, time.Duration(e.At), e.Do)
+			}
+		}
+		if c.run.Kind != result.HTTP {
+			for _, e := range h.ScenarioOf(c.run).Events {
+				add(c, e.At, e.Do)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b timedEvent) int { return cmp.Compare(a.at, b.at) })
+	return all
+}
+
+// ticks numbers the events that have room for it, and leaves out those that would be hidden.
+func (events timedEvents) ticks(c *htmlColumn, x svgAxis) []svgTick {
+	const labelRoom, lineRoom = 0.04, 0.005
+	var ticks []svgTick
+	labelled, drawn := -1.0, -1.0
+	for i, e := range events {
+		t := svgTick{At: x.place(float64(e.at))}
+		if t.At > 1 || t.At < drawn+lineRoom || !slices.Contains(e.columns, c) {
+			continue
+		}
+		if drawn = t.At; i < eventsListed && t.At > labelled+labelRoom {
+			t.Label, labelled = strconv.Itoa(i+1), t.At
+		}
+		ticks = append(ticks, t)
+	}
+	return ticks
+}
+
+func (events timedEvents) notes() []string {
+	var named []string
+	for i, e := range events[:min(len(events), eventsListed)] {
+		named = append(named, fmt.Sprintf("(%d) %s", i+1, e.what))
+	}
+	if len(named) == 0 {
+		return nil
+	}
+	return []string{"Dashed lines are events: " + list(named) + more(len(events)-eventsListed) + "."}
+}
+
+// closeLane puts the start of a column's largest herd at time 0.
+func closeLane(c *htmlColumn, herd probe.Herd) lane {
+	start := time.Duration(herd.Start)
+	if near := c.run.CloseUp; near != nil {
+		return lane{c, near.Timeline, time.Duration(near.Start) - start}
+	}
+	t := c.run.Timeline
+	width, length := time.Duration(max(t.Width, 1)), time.Duration(max(herd.Span, herd.T))
+	first, last := int(max((start-length/2)/width-1, 0)), int((start+length+length/2)/width+2)
+	t.Arrivals, t.PeakInFlight, t.MaxLatency = between(t.Arrivals, first, last), between(t.PeakInFlight, first, last), between(t.MaxLatency, first, last)
+	return lane{c, t, time.Duration(first)*width - start}
+}
+
+func between[T any](values []T, first, last int) []T {
+	first = min(first, len(values))
+	return values[first:min(max(last, first), len(values))]
+}
+
+// closeViews draws the largest herd of each column, on the same vertical scales.
+func (h *htmlReport) closeViews() []htmlBlock {
+	var lanes []lane
+	for _, c := range h.columns {
+		if herd, ok := c.run.LargestHerd(); ok && !herd.Totals {
+			if l := closeLane(c, herd); l.end() > l.start {
+				lanes = append(lanes, l)
+			}
+		}
+	}
+	var blocks []htmlBlock
+	for _, l := range lanes {
+		herd, _ := l.column.run.LargestHerd()
+		b := h.about(l.column, l.column.Name)
+		b.Half = len(lanes) > 1
+		b.Text = []string{fmt.Sprintf("%s for key %s at %s; λ×T is %s.",
+			units.Plural(herd.Size, "call"), keyOf(herd), instant(herd.Start), crowd(herd, herd.LambdaT))}
+		x := timeAxis(l.start, l.end(), 5)
+		for _, m := range []measure{arriving, inFlight, slowest} {
+			p := m.plot(l, x, m.axis(lanes), 48)
+			p.Column, p.Caption, p.Title = nil, m.name, "Around the largest herd: "+p.Title
+			if m.name == arriving.name && p.Height > 0 {
+				p.Paths[0].Class, p.Note = "area plain", "slices of "+l.Width.String()
+			}
+			if p.Height > 0 {
+				p.Events = []svgTick{{At: x.at(0)}}
+			}
+			if herd.Filled && p.Height > 0 {
+				p.Events = append(p.Events, svgTick{At: x.at(float64(herd.Gap))})
+			}
+			b.Plots = append(b.Plots, p)
+		}
+		labelLast(b.Plots)
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
