@@ -100,6 +100,10 @@ func baselineNotes(run *result.Run) []string {
 		shown := all[:min(len(all), differencesInNote)]
 		notes = append(notes, opening+strings.ReplaceAll(strings.Join(shown, "; "), ": ", " ")+more(len(all)-len(shown))+".")
 	}
+	if found := run.Baseline.Regressions(); len(found) > 0 && len(run.Baseline.Reasons) == 0 &&
+		!slices.ContainsFunc(found, func(c result.Change) bool { return c.Figure != result.FigureVerdict }) {
+		notes = append(notes, "only the verdict regressed. Its reasons say why; if a figure sits on a threshold, a longer run settles it.")
+	}
 	return append(notes, run.Baseline.Reasons...)
 }
 

@@ -158,6 +158,8 @@ func (s side) lacks() []string {
 		return outside
 	}
 	switch {
+	case s.Kind == Simulated && s.Verdict != probe.Inconclusive && s.Verdict != probe.Protected && s.Latency != nil:
+		// Its doubts are about a pass, and a simulation misses nothing of a failure.
 	case len(s.Doubts) > 0:
 		return s.Doubts
 	case s.Verdict == probe.Inconclusive:

@@ -34,7 +34,11 @@ func (c *Comparison) compareReports(stream string, n noise, before, after *probe
 	c.compareErrors(before, after)
 	c.compareTails(n, before, after)
 	for i := first; i < len(c.Changes); i++ {
-		c.Changes[i].Stream = stream
+		change := &c.Changes[i]
+		change.Stream = stream
+		if (change.Figure == FigureAmplification || change.Figure == FigureErrors) && collapsed(before) && collapsed(after) {
+			change.Limit, change.Trend = nil, Unjudged
+		}
 	}
 }
 

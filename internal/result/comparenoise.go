@@ -2,10 +2,12 @@ package result
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/stampede/stampede/histogram"
 	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
 )
 
 // The requests of one herd share its fate, so every allowance here counts herds.
@@ -15,6 +17,8 @@ const (
 	amplificationSlack = 0.1
 	latencySlack       = 0.25
 	errorSlack         = 0.001
+	collapsedErrors    = 0.25
+	collapsedGap       = 10 // times T
 	simulatedSlack     = time.Millisecond
 )
 
@@ -40,10 +44,13 @@ type noise struct {
 	real bool
 	// callSpread is the standard deviation of a call's time in the baseline.
 	callSpread time.Duration
+	// clumped traffic piles up by chance, where one clump lands on another.
+	clumped bool
 }
 
 func noiseOf(before, after side) noise {
 	n := noise{real: before.Kind != Simulated || after.Kind != Simulated}
+	n.clumped = slices.ContainsFunc(before.stack().Traffic, func(s scenario.Stream) bool { return s.Shape == "clumps" })
 	if before.Kind != HTTP || before.Origin.Sensor == standInSensor {
 		// A third of the way to p99 is near enough for both of the origin's distributions.
 		latency := before.stack().Origin.Latency
@@ -59,6 +66,14 @@ func noiseOf(before, after side) noise {
 		n.callSpread = min(time.Duration(gaps.deviation()), time.Duration(*t))
 	}
 	return n
+}
+
+// collapsed means that a stampede kept its key unfilled for good, or nearly. Calls
+// and errors then measure only when the origin tipped over, which is chance.
+func collapsed(r *probe.Report) bool {
+	largest, _ := r.LargestHerd()
+	stuck := largest.Size > 0 && !largest.Totals && (!largest.Filled || largest.Gap > collapsedGap*largest.T)
+	return r.Verdict == probe.Stampede && stuck && r.Requests.ErrorRate() > collapsedErrors
 }
 
 func refills(r *probe.Report) float64 {
@@ -100,7 +115,7 @@ func errorLimit(from, to *probe.Report) float64 {
 	rate := from.Requests.ErrorRate()
 	ended := func(r *probe.Report) float64 { return float64(max(r.Requests.Scheduled-r.Requests.Dropped, 1)) }
 	scattered := standardErrors * math.Sqrt(rate*(1-rate)*(1/ended(from)+1/ended(to)))
-	clustered := min(rate, 1-rate) * min(max(1/math.Sqrt(refills(from)), 0.1), 0.5)
+	clustered := min(rate, 1-rate) * min(max(2/math.Sqrt(refills(from)), 0.1), 0.5)
 	return rate + errorSlack + scattered + clustered
 }
 
@@ -115,7 +130,11 @@ func (n noise) tailLimit(t tail, from, to *probe.Report) time.Duration {
 	limit := time.Duration(float64(further) * (1 + latencySlack))
 	// A slow call cannot explain a wait where next to nobody waited for one.
 	if blockedShare(from)*(1+chance) >= t.share {
-		limit += time.Duration(chance * float64(n.callSpread))
+		deviation := n.callSpread
+		if call := from.Origin.T; n.clumped && call != nil {
+			deviation = max(deviation, (further-time.Duration(*call))/4)
+		}
+		limit += time.Duration(chance * float64(deviation))
 	}
 	if n.real {
 		return limit + t.realSlack
