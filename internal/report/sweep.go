@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -53,8 +54,11 @@ type sweepFigure struct {
 	read  func(*result.Run) (value float64, text string, ok bool)
 }
 
+// visibleChange is the least ratio between two bars that is worth a chart.
+const visibleChange = 1.1
+
 // sweepFigures lists the outcomes that were measured, the most telling first.
-// Those that the value leaves alone are left out, unless all are.
+// Those that the value hardly moves are left out, unless all are.
 func sweepFigures(r *result.Result) []sweepFigure {
 	count := func(n *int64) (float64, string, bool) {
 		if n == nil {
@@ -86,19 +90,19 @@ func sweepFigures(r *result.Result) []sweepFigure {
 	for _, f := range all {
 		isKnown, moves := false, false
 		for _, series := range s.series {
-			seen := map[string]bool{}
+			least, most := math.Inf(1), 0.0
 			for _, run := range series.runs {
 				if run != nil {
-					_, text, ok := f.read(run)
-					seen[text], isKnown = true, isKnown || ok
+					value, _, ok := f.read(run)
+					least, most, isKnown = min(least, value), max(most, value), isKnown || ok
 				}
 			}
-			moves = moves || len(seen) > 1
+			moves = moves || most > visibleChange*least
 		}
 		if isKnown {
 			known = append(known, f)
 		}
-		if isKnown && moves {
+		if isKnown && (moves || f.label == "limit") {
 			moving = append(moving, f)
 		}
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -80,6 +81,11 @@ func (l *ladder) above(rate float64) float64 {
 		return doubled
 	}
 	return l.ceiling
+}
+
+// stopClimbing brings the ceiling down to the highest rate tried.
+func (l *ladder) stopClimbing() {
+	l.ceiling = slices.MaxFunc(l.steps, func(a, b result.Step) int { return cmp.Compare(a.Rate, b.Rate) }).Rate
 }
 
 // climb is the steps that a search takes if none fails.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/probe"
@@ -14,10 +15,12 @@ import (
 )
 
 const (
-	// Unless it is given a ceiling, a simulated search stays within both of these,
-	// which bound its time and the requests that can pile up in memory.
+	// Unless it is given a ceiling, a simulated search stays within a rate and a
+	// count of requests, and stops climbing once too many wait at once, since
+	// each of those holds memory.
 	mostSimulatedRate     = 100_000
 	mostSimulatedRequests = 2_000_000
+	mostSimulatedWaiters  = 50_000
 	// A real search starts at this share of its ceiling.
 	firstStepShare = 1.0 / 16
 	// fewestRequests is the least that a step can learn from.
@@ -37,6 +40,10 @@ func newLadder(s *scenario.Scenario, ceiling float64, simulated bool) (*ladder, 
 	l.start = roundRate(l.ceiling * firstStepShare)
 	if simulated {
 		l.ceiling = cmp.Or(ceiling, max(peak, min(mostSimulatedRate, rateOf(mostSimulatedRequests))))
+		// A burst grows with the rate, and has a limit of its own.
+		for _, err := scaled(s, l.ceiling); err != nil && ceiling == 0 && l.ceiling > peak; _, err = scaled(s, l.ceiling) {
+			l.ceiling = max(peak, roundRate(l.ceiling/2))
+		}
 		l.start = roundRate(peak)
 	}
 	l.floor = min(max(1, rateOf(fewestRequests)), l.ceiling)
@@ -67,6 +74,9 @@ func (w *Sweep) search(ctx context.Context, c *sweepColumn) error {
 		}
 		if t.run, err = w.runOnce(ctx, c, t.scenario, rate); t.run != nil {
 			trials[rate], c.ladder.steps = t, append(c.ladder.steps, stepOf(t.run, rate))
+			if c.simulated() && w.options.Ceiling == 0 && mostWaiting(t.run) > mostSimulatedWaiters && !c.ladder.standing().barred {
+				c.ladder.stopClimbing()
+			}
 		}
 		if abort, ok := errors.AsType[*AbortError](err); ok {
 			abort.Reason = fmt.Sprintf("in the step at %g/s, %s", rate, abort.Reason)
@@ -86,6 +96,15 @@ func (w *Sweep) search(ctx context.Context, c *sweepColumn) error {
 		c.ran.LimitRate = &shown.Rate
 	}
 	return err
+}
+
+// mostWaiting estimates the most requests that were under way at once.
+func mostWaiting(run *result.Run) float64 {
+	if run.Latency == nil {
+		return 0
+	}
+	herd, _ := run.LargestHerd()
+	return max(float64(run.Plan.PeakRate)*time.Duration(run.Latency.Max).Seconds(), float64(herd.LambdaT))
 }
 
 func (w *Sweep) limitOf(c *sweepColumn, steps []result.Step) *result.Limit {

@@ -1,0 +1,70 @@
+package run
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// Ten slots held for 100 ms serve 100 requests a second, and a few more in a
+// short run, so a quarter are refused from about 135 a second.
+func TestLimitOfAServerWithFixedCapacity(t *testing.T) {
+	t.Parallel()
+	const recovery = 100 * time.Millisecond
+	slots := make(chan struct{}, 10)
+	var mu sync.Mutex
+	var arrivals []time.Time
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		mu.Lock()
+		arrivals = append(arrivals, time.Now())
+		mu.Unlock()
+		select {
+		case slots <- struct{}{}:
+			time.Sleep(100 * time.Millisecond)
+			<-slots
+		default:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer server.Close()
+
+	s, err := scenario.Parse("", []byte("{duration: 500ms, traffic: [{rate: 400, arrivals: even}]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	gate, _ := probe.ParseGate("error_rate < 25%")
+	sweep, err := NewSweep(t.Context(), SweepOptions{
+		Variants:  []Variant{{Options: Options{Scenario: s, Targets: []Target{{URL: server.URL}}}}},
+		FindLimit: true, Gate: gate, Recovery: recovery,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := sweep.Run(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := r.Runs[0]
+	if run.LimitRate == nil || *run.LimitRate < 75 || *run.LimitRate > 150 {
+		t.Fatalf("steps: %+v", run.Limit)
+	}
+	if sent, want := float64(run.Requests.Scheduled), *run.LimitRate/2; sent < want || sent > want+1 {
+		t.Errorf("the figures cover %v requests, at a limit of %v", sent, *run.LimitRate)
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	pauses := 0
+	for i := 1; i < len(arrivals); i++ {
+		if arrivals[i].Sub(arrivals[i-1]) >= recovery {
+			pauses++
+		}
+	}
+	if steps := run.Limit.Steps; pauses < len(steps)-1 || steps[0].Rate > 50 {
+		t.Errorf("%d pauses in %+v", pauses, steps)
+	}
+}
