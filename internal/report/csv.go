@@ -101,7 +101,7 @@ func csvRow(r *result.Result, run *result.Run) []csvCell {
 		{"scenario", csvText(own.Scenario.Name)},
 		{"seed", strconv.FormatUint(r.ScenarioOf(run).Seed, 10)},
 		{"duration_s", csvNumber(new(time.Duration(plan.Duration).Seconds()))},
-		{"started_at", own.StartedAt.Format(time.RFC3339)},
+		{"started_at", own.StartedAt.UTC().Format(time.RFC3339)},
 		{"version", csvText(own.Version)},
 		{"source", csvText(source)},
 	}

@@ -252,7 +252,7 @@ var damages = []any{nil, 0, -1, 1e-6, 3e11, 1e15, "", "x", true, []any{}, map[st
 func FuzzDamagedResult(f *testing.F) {
 	saved := must(os.ReadFile(format1))
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 20 {
+	for range 12 {
 		f.Add(uint16(random.Uint32()), uint8(random.Uint32()))
 	}
 	f.Fuzz(func(t *testing.T, place uint16, damage uint8) {
@@ -272,6 +272,10 @@ func FuzzDamagedResult(f *testing.F) {
 		r, err := result.Load(file)
 		if err != nil || len(r.Runs) == 0 {
 			return
+		}
+		if damage%2 == 0 {
+			r.Compare(result.Baseline{Result: r})
+			r.Apply(must(probe.ParseGate("p95 < 1s", "herd <= 2", "items: blocked < 1%")))
 		}
 		for _, format := range Formats {
 			if drawnAs(t, format.Name, r) == "" {

@@ -58,13 +58,20 @@ func Join(results []*Result, labels []string) (*Result, error) {
 				joined.Runs = append(joined.Runs, run)
 			}
 			joined.Sources = append(joined.Sources, source)
-			joined.Partial, joined.Aborted = joined.Partial || part.Partial, cmp.Or(joined.Aborted, part.Aborted)
 		}
 	}
 	if len(joined.Runs) > maxRuns {
 		return nil, fmt.Errorf("these results have %d columns, above the limit of %d; give fewer", len(joined.Runs), maxRuns)
 	}
+	joined.sumUpSources()
 	return joined, nil
+}
+
+func (r *Result) sumUpSources() {
+	r.Partial, r.Aborted = false, nil
+	for _, source := range r.Sources {
+		r.Partial, r.Aborted = r.Partial || source.Partial, cmp.Or(r.Aborted, source.Aborted)
+	}
 }
 
 // unused takes the name, or else the first free one that a number makes of it.
@@ -136,4 +143,7 @@ func (r *Result) Keep(names []string) {
 		return unwanted
 	})
 	r.Sources = slices.DeleteFunc(r.Sources, func(s Source) bool { return len(s.Columns) == 0 })
+	if len(r.Sources) > 0 {
+		r.sumUpSources()
+	}
 }

@@ -71,7 +71,7 @@ func decode(in io.Reader) (*Result, error) {
 		Format int `json:"format"`
 	}
 	if json.Unmarshal(data, &head) != nil || head.Format < 1 {
-		return nil, errors.New(`is not a stampede result, since it has no "format" number: ` + cure)
+		return nil, errors.New(`is not a stampede result, since it has no "format" that is a whole number: ` + cure)
 	}
 	if head.Format > Format {
 		return nil, fmt.Errorf("has format %d, and this stampede reads up to format %d: install a newer stampede", head.Format, Format)
@@ -97,7 +97,7 @@ func decode(in io.Reader) (*Result, error) {
 		err = r.validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("is damaged (%w): copy it again, or repeat the run", err)
+		return nil, fmt.Errorf("is damaged (%w): copy it again, repeat the run or, if a newer stampede saved it, install that", err)
 	}
 	return &r, nil
 }

@@ -36,6 +36,7 @@ func TestLoadNamesTheDamage(t *testing.T) {
 		{`"p99": 5`, `"p99": 1e300`, "runs.0.latency_ms.p99 is out of range"},
 		{`"hdr": "HIST`, `"hdr": "MIST`, "runs.0.latency_ms has an hdr that is not a histogram"},
 		{`"count": 1,` + "\n        " + `"p50"`, `"count": 2, "p50"`, "runs.0.latency_ms has a count of 2, and an hdr of 1"},
+		{`"duration_s": 1.5`, `"duration_s": null`, "plan has no duration_s"},
 		{`"failed": 1`, `"failed": null`, "runs.0.requests do not add up"},
 		{`"ok": 2`, `"ok": "2"`, "requests.ok cannot be a JSON string"},
 		{`"200": 10`, `"200": -1`, "runs.0.replies.statuses.200 is out of range"},
@@ -46,8 +47,8 @@ func TestLoadNamesTheDamage(t *testing.T) {
 		{`"runs": [`, `"runs": [null,`, "runs.0 has the unknown verdict"},
 		{`"runs": [`, `"runs": [{"name": "a", "kind": "http", "verdict": "stalled"},`, `two runs are named "a"`},
 		{`"runs": [`, `"runs": [` + strings.Repeat("{},", maxRuns), "has 1001 runs, above the limit"},
-		{`"runs": [`, `"sources": [{"label": "x"}], "runs": [`, "sources.0 is not the head of a result"},
-		{`"runs": [`, `"sources": [{"scenario": {"seed": 1}, "columns": {"b": "b"}}], "runs": [`, "sources do not list the columns"},
+		{`"runs": [`, `"sources": [{"label": "x", "plan": {"duration_s": 1}}], "runs": [`, "sources.0 is not the head of a result"},
+		{`"runs": [`, `"sources": [{"scenario": {"seed": 1}, "plan": {"duration_s": 1}, "columns": {"b": "b"}}], "runs": [`, "sources do not list the columns"},
 	} {
 		if _, err := loadText(t, strings.Replace(whole, c.old, c.edited, 1)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.40s: got %v, want %q", c.edited, err, c.want)

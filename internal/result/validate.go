@@ -131,6 +131,10 @@ func validateWhole(v reflect.Value) error {
 		return oneOf("outcome", whole.Outcome, outcomes)
 	case Comparison:
 		return oneOf("outcome", whole.Outcome, outcomes)
+	case Plan:
+		if whole.Duration <= 0 {
+			return errors.New("has no duration_s")
+		}
 	case probe.Requests:
 		if whole.Scheduled != whole.OK+whole.Failed+whole.TimedOut+whole.Dropped {
 			return errors.New("do not add up to scheduled")
