@@ -17,7 +17,7 @@ type Report struct {
 	// Late is nil unless the generator fell behind.
 	Late     *Late    `json:"late,omitempty"`
 	Timeline Timeline `json:"timeline"`
-	// CloseUp is nil if no herd was timed, or the largest took over about 100 times T.
+	// CloseUp is nil if no herd was timed, and may be if the largest took over 100 times T.
 	CloseUp *CloseUp `json:"close_up,omitempty"`
 
 	Verdict Verdict `json:"verdict"`

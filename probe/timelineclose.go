@@ -76,9 +76,10 @@ func (l *lens) consider(h Herd) {
 	if rank := byRank(h, l.largest); rank > 0 || rank == 0 && h.Start >= l.largest.Start {
 		return
 	}
-	start, length := time.Duration(h.Start), time.Duration(max(h.Span, h.T))
+	// A herd of one takes T and a stampede twice that, so both get the same window.
+	start, length := time.Duration(h.Start), time.Duration(max(h.Span, 2*h.T))
 	l.largest, l.closeUp = h, nil
-	l.first, l.last = int64(max(start-length/2, 0)/l.width), int64((start+length+length/2)/l.width)+1
+	l.first, l.last = int64(max(start-length/4, 0)/l.width), int64((start+length+length/4)/l.width)+1
 }
 
 // copyOut leaves no close-up of a herd that outlasted the ring. The run's own

@@ -48,8 +48,12 @@ func baselineTable(run *result.Run) grid {
 		if c.Limit != nil && c.Trend != result.Unknown {
 			limit = changeValue(c, probe.Value{Number: c.Limit})
 		}
-		if c.Trend == result.Steady && before == after {
+		switch {
+		case c.Trend != result.Steady:
+		case before == after:
 			trend = "same"
+		case c.Before.Number != nil && c.After.Number != nil && *c.After.Number < *c.Before.Number && c.Figure != result.FigureLimit:
+			trend = "no worse"
 		}
 		g.rows = append(g.rows, []string{changeLabel(c), before, after, limit, trend})
 	}

@@ -52,6 +52,7 @@ type htmlPage struct {
 	Verdict                    string
 	Notices                    []htmlNotice
 	Summaries                  []htmlSummary
+	Definitions                []string
 	Sections                   []htmlSection
 }
 
@@ -129,6 +130,11 @@ func (h *htmlReport) page() htmlPage {
 		Verdict: h.verdict(), Notices: h.notices(), Summaries: h.summaries(),
 	}
 	p.Name, p.Provenance, p.Headline = h.heading()
+	said := ""
+	for _, s := range p.Summaries {
+		said += s.Sentence
+	}
+	p.Definitions = definitions(said)
 	p.Sections = slices.DeleteFunc([]htmlSection{
 		{"figures", "Side by side", "", h.figures()},
 		{"sweep", "The outcome for each value", "", h.sweeps()},
@@ -140,7 +146,8 @@ func (h *htmlReport) page() htmlPage {
 			"and the fill. The charts hold all keys, and the columns share their vertical scales.", h.closeViews()},
 		{"herds", "Herds against λ×T", "", h.herdSizes()},
 		{"latency", "Latency", "It counts from the time at which a request was scheduled.", h.latency()},
-		{"keys", "The worst keys and statements", "", slices.Concat(h.each(statementBlocks), h.each(keyBlocks))},
+		{"statements", "The worst statements", "", h.each(statementBlocks)},
+		{"keys", "The worst keys", "", h.each(keyBlocks)},
 		{"streams", "Streams", "", h.each(streamBlocks)},
 		{"estimates", "Estimates", "Nothing counted these calls. An estimate can warn, and can never pass.", h.each(h.estimateBlocks)},
 		{"why", "Why, and what to change", "", slices.Concat(h.reasons(), h.each(adviceBlocks))},

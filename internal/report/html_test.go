@@ -193,7 +193,7 @@ func TestHTMLInChromium(t *testing.T) {
 		r := hotKey(run, singleFlight())
 		r.Scenario.Name, r.Command = name, name
 		b.open(t, r)
-		for _, part := range []string{"h1", "#figures", "#sweep", "#time", "#close", "#keys", "#events", "#run"} {
+		for _, part := range []string{"h1", "#figures", "#sweep", "#time", "#close", "#keys", "#statements", "#events", "#run"} {
 			b.wantText(t, part, shown)
 		}
 	})
@@ -204,9 +204,9 @@ func TestHTMLInChromium(t *testing.T) {
 		if size := b.open(t, r); size > 2e6 {
 			t.Errorf("the page takes %d bytes", size)
 		}
-		b.wantText(t, "#time", "peak 5,000 over 100ms", "peak 1,000", "peak 200ms")
+		b.wantText(t, "#time", "peak 5,000/s, over 100ms", "peak 1,000", "peak 200ms")
 		b.wantText(t, "#close", "1,000 calls for key 0 at 31m3s", "slices of 5ms")
-		for _, title := range []string{"Arrivals a second", "Origin calls in flight", "Latency of the slowest"} {
+		for _, title := range []string{"Arrivals a second", "Origin calls in flight", "Highest latency"} {
 			if share := b.tallest(t, title); share < 0.9 {
 				t.Errorf("the spike reaches %.2f of %q", share, title)
 			}

@@ -34,7 +34,7 @@ func adviceBlocks(c *htmlColumn) []htmlBlock {
 		blocks = append(blocks, b)
 	}
 	if advice := c.run.Advice; len(advice) > 0 {
-		b := tableBlock("fixes for "+ofStream(advice[0].Basis.Stream, c.run)+" (simulated)", adviceGrid(advice))
+		b := tableBlock("fixes for "+ofStream(advice[0].Basis.Stream, c.run)+" (simulated)", adviceGrid(advice), 0)
 		b.Notes = append(b.Notes, "Simulated with "+describeBasis(advice[0].Basis)+".")
 		blocks = append(blocks, b)
 	}
@@ -109,7 +109,7 @@ func keyBlocks(c *htmlColumn) []htmlBlock {
 		}
 	}
 	slices.SortStableFunc(keys, func(a, b tally) int {
-		return cmp.Or(cmp.Compare(b.largest.Size, a.largest.Size), cmp.Compare(b.calls, a.calls))
+		return cmp.Or(cmp.Compare(b.largest.Size, a.largest.Size), cmp.Compare(b.largest.LambdaT, a.largest.LambdaT))
 	})
 	g := grid{header: []string{"key", "largest herd", "its λ×T", "at", "refills", "calls"}}
 	for _, k := range keys[:min(len(keys), largestHerds)] {
@@ -128,7 +128,7 @@ func keyBlocks(c *htmlColumn) []htmlBlock {
 
 func statementBlocks(c *htmlColumn) []htmlBlock {
 	all := c.run.Statements
-	if len(all) == 0 {
+	if len(all) == 0 || len(all) == 1 && all[0].Counted {
 		return nil
 	}
 	title, g := statementList(c.run)
@@ -137,7 +137,7 @@ func statementBlocks(c *htmlColumn) []htmlBlock {
 		g.rows[i] = slices.Insert(g.rows[i], 1, all[i].Label)
 	}
 	b := tableBlock(title, g, 1)
-	if advice, choice := chooseStatement(all); advice != "" && (len(all) > 1 || !all[0].Counted) {
+	if advice, choice := chooseStatement(all); advice != "" {
 		b.Notes = append(b.Notes, advice+" --origin-match '"+choice.Match+"'")
 	}
 	return []htmlBlock{b}
@@ -149,11 +149,8 @@ func (h *htmlReport) estimateBlocks(c *htmlColumn) []htmlBlock {
 		return nil
 	}
 	b := htmlBlock{Title: "ESTIMATE for " + c.Name, Text: []string{capitalised(describeEstimate(e))}}
-	if warnings := e.Warnings; len(warnings) > 0 {
-		if e.Source != result.FromHeaders && farBehind(c.run, h.PlanOf(c.run)) {
-			warnings = append([]string{"the generator fell behind, which alone can make replies look like a herd"}, warnings...)
-		}
-		b.Text = append(b.Text, "WARNING: "+paragraph(warnings))
+	if len(e.Warnings) > 0 {
+		b.Text = append(b.Text, "WARNING: "+paragraph(estimateWarnings(h.Result, c.run)))
 	}
 	b.Notes = []string{capitalised(paragraph(estimateErrs(e)))}
 	if len(e.Herds) == 0 {
@@ -177,4 +174,13 @@ func eventBlocks(c *htmlColumn) []htmlBlock {
 		return nil
 	}
 	return []htmlBlock{b}
+}
+
+// estimateWarnings begins with the generator, if it could be their cause.
+func estimateWarnings(r *result.Result, run *result.Run) []string {
+	e := run.Estimate
+	if len(e.Warnings) > 0 && e.Source != result.FromHeaders && farBehind(run, r.PlanOf(run)) {
+		return append([]string{"the generator fell behind, which alone can make replies look like a herd"}, e.Warnings...)
+	}
+	return e.Warnings
 }

@@ -63,7 +63,7 @@ func (h *htmlReport) herdSizes() []htmlBlock {
 		b.Notes = append(b.Notes, "A hollow mark's calls could not be matched to a key, so its λ×T counts all keys.")
 	}
 	b.Text = []string{"Each mark is one refill. On the dashed line, every request that missed called the origin. " +
-		"At a height of 1, one call served them all. Above the line, the key stayed empty for longer than T."}
+		"At a height of 1, one call served them all. Above the line, the refill was slower than T, or requests were retried."}
 	b.Plots = []svgPlot{p}
 	return []htmlBlock{b}
 }
@@ -156,14 +156,15 @@ func latencyScale(all []spread) (logAxis, svgAxis) {
 			}
 		}
 	}
+	// Zero stands close to the first decade, whose label gives way to it.
+	if bars.first > 0 {
+		scale.Ticks[1].Label = ""
+	}
 	return bars, scale
 }
 
 func overlaidHistograms(all []spread, bars logAxis, scale svgAxis, which string) svgPlot {
-	// Zero stands close to the first decade, whose label gives way to it.
-	if scale.Ticks = slices.Clone(scale.Ticks); bars.first > 0 {
-		scale.Ticks[1].Label = ""
-	}
+	scale.Ticks = slices.Clone(scale.Ticks)
 	p := svgPlot{Title: "Histogram of the latency of " + which, Caption: "requests", Note: "log scales", Height: plotHeight, X: scale.thinned()}
 	p.X.Name = "latency"
 	var counts [][]float64

@@ -133,7 +133,13 @@ func (h *htmlReport) summaries() []htmlSummary {
 			}
 		}
 		for _, f := range run.Diagnosis {
-			s.Notes = append(s.Notes, "Diagnosis of "+ofStream(f.Stream, run)+": "+f.Summary+".")
+			s.Notes = append(s.Notes, "Diagnosis of "+ofStream(f.Stream, run)+": "+f.Summary+". "+f.Change)
+		}
+		if e := run.Estimate; e != nil && len(e.Warnings) > 0 {
+			s.Notes = append(s.Notes, "ESTIMATE: "+paragraph(estimateWarnings(h.Result, run)))
+		}
+		if warnings := slices.Concat(shortages(run), lateness(run, h.PlanOf(run))); len(warnings) > 0 {
+			s.Notes = append(s.Notes, capitalised(paragraph(warnings)))
 		}
 		if clauses := price(run); len(clauses) > 0 {
 			s.Notes = append(s.Notes, "It "+list(clauses)+".")

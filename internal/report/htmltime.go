@@ -44,7 +44,7 @@ type measure struct {
 
 var (
 	inFlight = measure{"Origin calls in flight", func(l lane) []float64 { return floats(l.PeakInFlight) }, countLabel}
-	slowest  = measure{"Latency of the slowest request", func(l lane) []float64 { return floats(l.MaxLatency) }, durationLabel}
+	slowest  = measure{"Highest latency", func(l lane) []float64 { return floats(l.MaxLatency) }, durationLabel}
 	errored  = measure{"Requests that failed or timed out", func(l lane) []float64 { return floats(l.Errors) }, countLabel}
 	arriving = measure{"Arrivals a second", lane.arrivalRate, countLabel}
 	counted  = measure{"Origin calls counted at a time", func(l lane) []float64 { return floats(l.Calls) }, countLabel}
@@ -149,11 +149,11 @@ func arrivalsBlock(lanes []lane, x svgAxis) htmlBlock {
 	for i, l := range distinct {
 		p := arriving.plot(l, x, laneAxis(greatest, countLabel), 56)
 		if p.Height > 0 {
-			p.Paths[0].Class, p.Note = "area plain", p.Note+" over "+l.Width.String()
+			p.Paths[0].Class, p.Note = "area plain", p.Note+"/s, over "+l.Width.String()
 		}
 		if p.Height > 0 && len(l.PeakArrivalRate) > 0 {
 			l.draw(&p, "wash plain", floats(l.PeakArrivalRate))
-			p.Note = "peak " + countLabel(greatestOf(floats(l.PeakArrivalRate))) + " over 100ms"
+			p.Note = "peak " + countLabel(greatestOf(floats(l.PeakArrivalRate))) + "/s, over 100ms"
 			b.Notes = []string{"The dark area is the mean of each slice of time, and the outline its busiest 100ms."}
 		}
 		if p.Caption = list(names[i]); len(distinct) == 1 {
@@ -178,7 +178,8 @@ func sameArrivals(a, b lane) bool {
 }
 
 // markExpiries marks the start of each herd on a key that had expired.
-func markExpiries(plots []svgPlot) (notes []string) {
+func markExpiries(plots []svgPlot) []string {
+	marked, leftOut := false, ""
 	for i := range plots {
 		p := &plots[i]
 		var starts []svgPoint
@@ -189,10 +190,16 @@ func markExpiries(plots []svgPlot) (notes []string) {
 		}
 		if len(starts) > 0 {
 			p.mark("plain", "expiry", starts)
-			notes = []string{"▲ A key expired, or was refreshed early, and its refill began. Of over 1,000 refills, the 1,000 largest are marked."}
+			marked = true
+		}
+		if refills, kept := p.Column.run.Origin.Refills, len(p.Column.run.Herds); refills != nil && *refills > int64(kept) {
+			leftOut = " Only a column's " + units.Count(int64(kept)) + " largest refills are marked."
 		}
 	}
-	return notes
+	if !marked {
+		return nil
+	}
+	return []string{"▲ marks the refill of a key that had expired, or was about to." + leftOut}
 }
 
 // A timedEvent is something done at a time, to some of the columns.
@@ -267,8 +274,8 @@ func closeLane(c *htmlColumn, herd probe.Herd) lane {
 		return lane{c, near.Timeline, time.Duration(near.Start) - start}
 	}
 	t := c.run.Timeline
-	width, length := time.Duration(max(t.Width, 1)), time.Duration(max(herd.Span, herd.T))
-	first, last := int(max((start-length/2)/width-1, 0)), int((start+length+length/2)/width+2)
+	width, length := time.Duration(max(t.Width, 1)), time.Duration(max(herd.Span, 2*herd.T))
+	first, last := int(max((start-length/4)/width-1, 0)), int((start+length+length/4)/width+2)
 	t.Arrivals, t.PeakInFlight, t.MaxLatency = between(t.Arrivals, first, last), between(t.PeakInFlight, first, last), between(t.MaxLatency, first, last)
 	return lane{c, t, time.Duration(first)*width - start}
 }
