@@ -62,7 +62,8 @@ func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, e
 	if sweep.FindLimit && len(p.gate) == 0 {
 		return p, errors.New("--find-limit needs a check, to tell what holding means; add one, such as --check 'p99 < 300ms'")
 	}
-	p.agreed = f.target.yes || sweep.Ceiling > 0 || varied.path == ratePath || f.target.agreed() && !varied.addsLoad()
+	// A typed --rate speaks only for loads that keep to it.
+	p.agreed = f.target.yes || varied.path == ratePath || f.target.agreed() && sweep.Ceiling == 0 && !varied.addsLoad()
 
 	notice := time.AfterFunc(planningDelay, func() { say("counting the requests of a long schedule; Ctrl-C stops") })
 	defer notice.Stop()

@@ -41,6 +41,9 @@ func parseVariation(typed string) (variation, error) {
 	if section, _, _ := strings.Cut(v.path, "."); slices.Contains([]string{"checks", "require_target", "name", "description"}, section) {
 		return v, fmt.Errorf("--vary: %s is the same for every column; give it with --set", section)
 	}
+	if v.path == "strategy" || v.path == "target" {
+		return v, fmt.Errorf("--vary: each %s is a column already; give --%[1]s once for each", v.path)
+	}
 	if len(v.values) > run.MaxSweepColumns {
 		return v, fmt.Errorf("--vary: %d values are above the limit of %d columns; give fewer", len(v.values), run.MaxSweepColumns)
 	}

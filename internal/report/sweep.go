@@ -134,7 +134,11 @@ func sweepAnswers(r *result.Result) []string {
 				others = append(others, s.values[i])
 			}
 		}
-		switch opening := series.name + " " + claim; {
+		opening := series.name + " " + claim
+		if series.name == s.path {
+			opening = "The strategy " + opening
+		}
+		switch {
 		case len(good) > 0 && len(others) > 0:
 			answers = append(answers, fmt.Sprintf("%s with %s at %s, but not at %s.", opening, s.path, list(good), either(others)))
 		case len(good) > 0:

@@ -17,6 +17,8 @@ func limitCell(run *result.Run) string {
 	switch {
 	case run.Limit == nil:
 		return notApplicable
+	case run.LimitRate == nil && !slices.ContainsFunc(run.Limit.Steps, func(s result.Step) bool { return s.Outcome == probe.CheckFail }):
+		return "unknown"
 	case run.LimitRate == nil:
 		return "none held"
 	case run.Limit.Ending == result.LimitFound:
@@ -28,10 +30,11 @@ func limitCell(run *result.Run) string {
 // describeLimit says how a search ended, and which step the figures are from.
 func describeLimit(run *result.Run) string {
 	limit := run.Limit
-	if len(limit.Steps) == 0 {
+	steps := slices.DeleteFunc(slices.Clone(limit.Steps), func(s result.Step) bool { return s.Control })
+	if len(steps) == 0 {
 		return "the search for its limit did not begin"
 	}
-	steps := slices.SortedStableFunc(slices.Values(limit.Steps), func(a, b result.Step) int { return cmp.Compare(a.Rate, b.Rate) })
+	slices.SortStableFunc(steps, func(a, b result.Step) int { return cmp.Compare(a.Rate, b.Rate) })
 	if run.LimitRate == nil {
 		tried := "from " + perSecond(steps[0].Rate) + " to " + perSecond(steps[len(steps)-1].Rate)
 		if len(steps) == 1 {
@@ -40,15 +43,18 @@ func describeLimit(run *result.Run) string {
 		why := ""
 		if limit.Ending == result.LimitStopped {
 			why = ", and the search was stopped"
+		} else if short := slices.IndexFunc(steps, func(s result.Step) bool { return s.GeneratorShort && s.Rate == limit.ShownRate }); short >= 0 {
+			why = ", but " + gaveOut(steps[short])
 		} else if !slices.ContainsFunc(steps, func(s result.Step) bool { return s.Outcome == probe.CheckFail }) {
 			why = ": none failed, but all lacked evidence"
 		}
 		return fmt.Sprintf("no limit was found. The checks held at no rate tried, %s%s. Its figures are those at %s", tried, why, perSecond(limit.ShownRate))
 	}
 	held := perSecond(*run.LimitRate)
+	var above result.Step
 	next := "a higher rate"
-	if above := slices.IndexFunc(steps, func(s result.Step) bool { return s.Rate > *run.LimitRate }); above >= 0 {
-		next = perSecond(steps[above].Rate)
+	if at := slices.IndexFunc(steps, func(s result.Step) bool { return s.Rate > *run.LimitRate }); at >= 0 {
+		above, next = steps[at], perSecond(steps[at].Rate)
 	}
 	bound := "its limit is at least " + held + ", where its figures are from: "
 	switch limit.Ending {
@@ -57,11 +63,26 @@ func describeLimit(run *result.Run) string {
 	case result.LimitAtCeiling:
 		return bound + "the checks still held at that ceiling. Raise --max-rate to look further"
 	case result.LimitOfGenerator:
-		return bound + "the generator gave out first, at " + next + ". Give it a core or a machine of its own"
+		return bound + gaveOut(above)
 	case result.LimitUnproven:
 		return bound + "the step at " + next + " lacked evidence"
 	}
+	if at := slices.IndexFunc(steps, func(s result.Step) bool { return s.Outcome == probe.CheckFail }); at >= 0 {
+		return bound + "a check failed at " + perSecond(steps[at].Rate) + ", and the search was stopped before it could narrow that"
+	}
 	return bound + "the search was stopped"
+}
+
+// gaveOut says what to do about a step that the generator could not send.
+func gaveOut(step result.Step) string {
+	cure := "give it a core or a machine of its own"
+	switch step.Lacked {
+	case "descriptors":
+		cure = shortageCures[step.Lacked]
+	case "ports":
+		cure = "have the target keep connections alive"
+	}
+	return "the generator gave out first, at " + perSecond(step.Rate) + "; " + cure
 }
 
 // limitSteps lists a search's steps in the order run.
@@ -70,7 +91,8 @@ func limitSteps(run *result.Run) grid {
 	if run.Limit == nil {
 		return g
 	}
-	for _, step := range run.Limit.Steps {
+	for i, step := range run.Limit.Steps {
+		wasCut := run.Limit.Ending == result.LimitStopped && i == len(run.Limit.Steps)-1
 		var deciding []string
 		for _, c := range step.Checks {
 			if c.Outcome == step.Outcome {
@@ -80,7 +102,13 @@ func limitSteps(run *result.Run) grid {
 		if step.GeneratorShort {
 			deciding = []string{"the generator fell short"}
 		}
-		g.rows = append(g.rows, []string{perSecond(step.Rate), string(step.Outcome), verdictWord(step.Verdict), strings.Join(deciding, ", ")})
+		outcome := string(step.Outcome)
+		if step.Control && step.Outcome == probe.CheckFail {
+			outcome = "not recovered"
+		} else if step.Control && !wasCut {
+			outcome = "recovered"
+		}
+		g.rows = append(g.rows, []string{perSecond(step.Rate), outcome, verdictWord(step.Verdict), strings.Join(deciding, ", ")})
 	}
 	return g
 }

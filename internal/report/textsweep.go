@@ -106,5 +106,7 @@ func (p *page) plannedSweeps(r *result.Result) {
 				", up to "+decimal(float64(plan.PeakRate))+" in a second")
 		}
 	}
-	p.field("own plans", own...)
+	if len(own) > 0 {
+		p.field("own plans", append(own, "the figures at the top are those of the heaviest load")...)
+	}
 }

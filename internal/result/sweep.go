@@ -49,6 +49,11 @@ type Step struct {
 	Checks  []Check            `json:"checks,omitempty"`
 	// GeneratorShort means that the generator could not send this rate as planned.
 	GeneratorShort bool `json:"generator_short,omitempty"`
+	// Lacked is what the generator ran out of, if that is known.
+	Lacked string `json:"lacked,omitempty"`
+	// Control means a low rate run again after a failure, to see whether the
+	// target has recovered. It has no part in the limit.
+	Control bool `json:"control,omitempty"`
 }
 
 // ScenarioOf is the scenario that a column ran.

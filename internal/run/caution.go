@@ -15,9 +15,12 @@ const consentRate = 1000
 
 // NeedsConsent returns an error that asks for --yes if the plan is large and a
 // target or the store is not this machine.
-func (j *Job) NeedsConsent() error {
+func (j *Job) NeedsConsent() error { return j.needsConsent("--rate") }
+
+// needsConsent names rateFlag as the way to send less.
+func (j *Job) needsConsent(rateFlag string) error {
 	for _, c := range j.targets {
-		if err := needsConsent(c.sender.Target, j.plan.PeakRate, j.plan.Requests); err != nil {
+		if err := needsConsent(c.sender.Target, j.plan.PeakRate, j.plan.Requests, rateFlag); err != nil {
 			return err
 		}
 	}
@@ -30,15 +33,15 @@ func (j *Job) NeedsConsent() error {
 	if err != nil {
 		return fmt.Errorf("--store: %w", err)
 	}
-	return needsConsent(host, j.plan.PeakRate, j.plan.Requests)
+	return needsConsent(host, j.plan.PeakRate, j.plan.Requests, rateFlag)
 }
 
-func needsConsent(target http1.Target, peakRate, requests int64) error {
+func needsConsent(target http1.Target, peakRate, requests int64, rateFlag string) error {
 	if peakRate <= consentRate || target.Loopback() {
 		return nil
 	}
-	return fmt.Errorf("this would send %s to %s, up to %s in one second; add --yes if that host is yours to load, or lower it with --rate",
-		units.Plural(requests, "request"), target.Host, units.Count(peakRate))
+	return fmt.Errorf("this would send %s to %s, up to %s in one second; add --yes if that host is yours to load, or lower it with %s",
+		units.Plural(requests, "request"), target.Host, units.Count(peakRate), rateFlag)
 }
 
 // Warnings lists what the scenario asks for and a target will not get.

@@ -26,7 +26,7 @@ func TestConsentIsNeededForALargePlanAtAnotherMachine(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := needsConsent(target, c.peakRate, 1); (err != nil) != c.needed {
+		if err := needsConsent(target, c.peakRate, 1, "--rate"); (err != nil) != c.needed {
 			t.Errorf("%s at %d/s: got %v", c.url, c.peakRate, err)
 		}
 	}

@@ -168,7 +168,13 @@ func (w *Sweep) plan(ctx context.Context, c *sweepColumn) (err error) {
 	case c.flatOf != nil:
 		heaviest.Scenario, err = c.flatOf.planned.options.Scenario.Flat(ctx)
 	case w.options.FindLimit:
-		if c.ladder, err = newLadder(heaviest.Scenario, w.options.Ceiling, c.simulated()); err != nil {
+		ceiling := w.options.Ceiling
+		if ceiling > 0 && !c.simulated() && heaviest.Scenario.Schedule().NominalPeak() > 0 {
+			if ceiling, err = fitCeiling(ctx, heaviest.Scenario, ceiling); err != nil {
+				return err
+			}
+		}
+		if c.ladder, err = newLadder(heaviest.Scenario, ceiling, c.simulated()); err != nil {
 			return err
 		}
 		if heaviest.Scenario, err = scaled(heaviest.Scenario, c.ladder.ceiling); err != nil {
@@ -219,8 +225,12 @@ func (j *Job) settingsOf(column int) string {
 
 // NeedsConsent is as a Job's, for the heaviest load of each column.
 func (w *Sweep) NeedsConsent() error {
+	rateFlag := "--rate"
+	if w.options.FindLimit {
+		rateFlag = "--max-rate"
+	}
 	for _, c := range w.columns {
-		if err := c.planned.NeedsConsent(); err != nil {
+		if err := c.planned.needsConsent(rateFlag); err != nil {
 			return err
 		}
 	}
@@ -230,11 +240,24 @@ func (w *Sweep) NeedsConsent() error {
 // Warnings gives those of every variant, once each.
 func (w *Sweep) Warnings() []string {
 	var all []string
-	for _, job := range w.whole {
-		for _, warning := range job.Warnings() {
+	add := func(warnings ...string) {
+		for _, warning := range warnings {
 			if !slices.Contains(all, warning) {
 				all = append(all, warning)
 			}
+		}
+	}
+	for _, job := range w.whole {
+		add(job.Warnings()...)
+	}
+	for _, c := range w.columns {
+		if c.ladder != nil && c.ladder.ceiling < w.options.Ceiling {
+			add(fmt.Sprintf("bursts and clumps come on top of the rate, so the search ends at %g/s, which keeps its busiest second to --max-rate", c.ladder.ceiling))
+		}
+		s := c.options.Scenario
+		isEmptied := slices.ContainsFunc(s.Events, func(e scenario.Event) bool { return e.At == 0 })
+		if len(c.options.Targets) > 0 && s.Cache.Start == "cold" && !isEmptied {
+			add("the scenario starts cold, but each load of a sweep finds what the last one left in the target's cache; empty it with an event at 0s, or set --recover above the TTL")
 		}
 	}
 	return all
@@ -251,11 +274,19 @@ func (w *Sweep) Unset() error {
 }
 
 // Outline is as a Job's. A searched column has the plan of its ceiling, and the steps up to it.
+// The whole has the plan of the heaviest load, a real one before any simulated.
 func (w *Sweep) Outline() *result.Result {
 	r := w.whole[0].blankResult()
+	anyReal := slices.ContainsFunc(w.columns, func(c *sweepColumn) bool { return !c.simulated() })
+	strategies, heaviest := r.Scenario.Strategies, int64(0)
 	for _, c := range w.columns {
 		own := c.planned.Outline()
 		run := c.label(own)
+		if c.flatOf == nil && c.simulated() != anyReal && own.Plan.PeakRate > heaviest {
+			s := *own.Scenario
+			s.Strategies = strategies
+			r.Scenario, r.Plan, heaviest = &s, own.Plan, own.Plan.PeakRate
+		}
 		if c.ladder != nil {
 			run.Limit = w.limitOf(c, c.ladder.climb())
 		}

@@ -3,10 +3,12 @@ package run
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 )
@@ -66,5 +68,62 @@ func TestLimitOfAServerWithFixedCapacity(t *testing.T) {
 	}
 	if steps := run.Limit.Steps; pauses < len(steps)-1 || steps[0].Rate > 50 {
 		t.Errorf("%d pauses in %+v", pauses, steps)
+	}
+}
+
+// searchBreaker searches a server that bears 40 requests in a load, and after
+// more than that refuses every request of the next few loads.
+func searchBreaker(t *testing.T, brokenFor int) (*result.Run, error) {
+	t.Helper()
+	var mu sync.Mutex
+	var seen, broken int
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		if r.URL.Path == "/0" { // which begins a load
+			seen, broken = 0, max(0, broken-1)
+		}
+		if seen++; seen > 40 && broken == 0 {
+			broken = brokenFor + 1
+		}
+		if broken > 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer server.Close()
+
+	s, err := scenario.Parse("", []byte("{duration: 400ms, keys: {count: 999, pick: cycle}, traffic: [{rate: 200, arrivals: even}]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	gate, _ := probe.ParseGate("error_rate < 1%")
+	sweep, err := NewSweep(t.Context(), SweepOptions{
+		Variants:  []Variant{{Options: Options{Scenario: s, Targets: []Target{{URL: server.URL + "/{key}"}}}}},
+		FindLimit: true, Gate: gate, Ceiling: 130,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sweep.columns[0].ladder.start = 65
+	r, err := sweep.Run(t.Context())
+	if r == nil {
+		t.Fatal(err)
+	}
+	return &r.Runs[0], err
+}
+
+func TestLimitIsNotLoweredByATrippedBreaker(t *testing.T) {
+	t.Parallel()
+	run, err := searchBreaker(t, 2)
+	if err != nil || run.Limit.Ending != result.LimitFound || *run.LimitRate < 95 || *run.LimitRate > 102 {
+		t.Errorf("%v: %+v", err, run.Limit)
+	}
+}
+
+func TestNoLimitIsFoundOnATargetThatStaysBroken(t *testing.T) {
+	t.Parallel()
+	run, err := searchBreaker(t, 99)
+	if err == nil || !strings.Contains(err.Error(), "had not recovered") || run.Limit.Ending != result.LimitStopped {
+		t.Errorf("%v: %+v", err, run.Limit)
 	}
 }

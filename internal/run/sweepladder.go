@@ -33,7 +33,9 @@ type standing struct {
 func (l *ladder) standing() standing {
 	latest := map[float64]result.Step{}
 	for _, step := range l.steps {
-		latest[step.Rate] = step
+		if !step.Control {
+			latest[step.Rate] = step
+		}
 	}
 	s := standing{passed: -1}
 	for i, rate := range slices.Sorted(maps.Keys(latest)) {
@@ -55,7 +57,7 @@ func (l *ladder) next() (float64, bool) {
 		return l.start, true
 	}
 	// One hiccup of this machine should not end the climb.
-	if n := len(l.steps); l.steps[n-1].GeneratorShort && (n == 1 || l.steps[n-2].Rate != l.steps[n-1].Rate) {
+	if n := len(l.steps); l.steps[n-1].GeneratorShort && !l.steps[n-1].Control && (n == 1 || l.steps[n-2].Rate != l.steps[n-1].Rate) {
 		return l.steps[n-1].Rate, true
 	}
 	s := l.standing()
@@ -74,6 +76,12 @@ func (l *ladder) next() (float64, bool) {
 		return middle(s.passed), true
 	}
 	return 0, false
+}
+
+// control gives the gentlest rate that did not fail, or false if there is none.
+func (l *ladder) control() (float64, bool) {
+	lowest := l.standing().steps[0]
+	return lowest.Rate, lowest.Outcome != probe.CheckFail
 }
 
 func (l *ladder) above(rate float64) float64 {

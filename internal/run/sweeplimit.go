@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 )
@@ -25,6 +28,8 @@ const (
 	firstStepShare = 1.0 / 16
 	// fewestRequests is the least that a step can learn from.
 	fewestRequests = 20
+	// mostControls is how many chances a target gets to recover from one step.
+	mostControls = 4
 )
 
 // newLadder fits a search to a column. A ceiling of 0 stands for the default,
@@ -51,6 +56,30 @@ func newLadder(s *scenario.Scenario, ceiling float64, simulated bool) (*ladder, 
 	return l, nil
 }
 
+// fitCeiling gives the highest rate to scale s to, so that its busiest second
+// stays within a stated ceiling. Bursts and clumps come on top of the nominal rate.
+func fitCeiling(ctx context.Context, s *scenario.Scenario, ceiling float64) (float64, error) {
+	// Poisson arrivals alone stay within five standard deviations of their rate.
+	allowed := ceiling + 5*math.Sqrt(ceiling)
+	heaviest, err := scaled(s, ceiling)
+	if err != nil {
+		return 0, fmt.Errorf("--max-rate: %w", err)
+	}
+	for rate := ceiling; ; {
+		plan, err := heaviest.Schedule().Plan(ctx)
+		if err != nil || plan.Requests > 0 && float64(plan.PeakRate) <= allowed {
+			return rate, err
+		}
+		if plan.Requests > 0 {
+			rate = roundRate(rate * min(ceiling/float64(plan.PeakRate), 1/limitPrecision))
+			heaviest, err = scaled(s, rate)
+		}
+		if err != nil || plan.Requests == 0 {
+			return 0, fmt.Errorf("--max-rate: no scale of this traffic sends requests and stays within %g in its busiest second; raise it, or make the clumps smaller", ceiling)
+		}
+	}
+}
+
 func scaled(s *scenario.Scenario, rate float64) (*scenario.Scenario, error) {
 	s = s.Clone()
 	if err := s.ScaleTo(scenario.Rate(rate)); err != nil {
@@ -67,9 +96,11 @@ func (w *Sweep) search(ctx context.Context, c *sweepColumn) error {
 	}
 	trials := map[float64]trial{}
 	var err error
+	cutShort := false
 	for rate, more := c.ladder.next(); more && err == nil; rate, more = c.ladder.next() {
 		var t trial
 		if t.scenario, err = scaled(c.options.Scenario, rate); err != nil {
+			cutShort = true
 			break
 		}
 		if t.run, err = w.runOnce(ctx, c, t.scenario, rate); t.run != nil {
@@ -78,15 +109,18 @@ func (w *Sweep) search(ctx context.Context, c *sweepColumn) error {
 				c.ladder.stopClimbing()
 			}
 		}
-		if abort, ok := errors.AsType[*AbortError](err); ok {
-			abort.Reason = fmt.Sprintf("in the step at %g/s, %s", rate, abort.Reason)
+		nameStep(err, rate)
+		if cutShort = err != nil; !cutShort && c.needsRecovery() && probe.Overall(t.run.Checks) == probe.CheckFail {
+			if _, cutShort = c.ladder.next(); cutShort || len(w.columns) > 1 {
+				err = w.awaitRecovery(ctx, c, rate)
+			}
 		}
 	}
 	if len(trials) == 0 {
 		return err
 	}
 	shown, ending := c.ladder.outcome()
-	if err != nil {
+	if err != nil && cutShort {
 		ending = result.LimitStopped
 	}
 	c.ran, c.ranIn = trials[shown.Rate].run, trials[shown.Rate].scenario
@@ -96,6 +130,49 @@ func (w *Sweep) search(ctx context.Context, c *sweepColumn) error {
 		c.ran.LimitRate = &shown.Rate
 	}
 	return err
+}
+
+// nameStep adds to an abort the step that it ended.
+func nameStep(err error, rate float64) {
+	if abort, ok := errors.AsType[*AbortError](err); ok {
+		abort.Reason = fmt.Sprintf("in the step at %g/s, %s", rate, abort.Reason)
+	}
+}
+
+// awaitRecovery repeats the gentlest step until the target bears it again, with
+// ever longer pauses. Otherwise a backlog or a tripped breaker would fail the
+// steps that follow, and the limit would come out too low.
+func (w *Sweep) awaitRecovery(ctx context.Context, c *sweepColumn, failedAt float64) error {
+	rate, ok := c.ladder.control()
+	if !ok {
+		return nil
+	}
+	s, err := scaled(c.options.Scenario, rate)
+	if err != nil {
+		return err
+	}
+	began, pause := time.Now(), w.options.Recovery
+	for range mostControls {
+		var run *result.Run
+		// There is no run while the target is down, and it may yet be restarted.
+		if run, err = w.runOnce(ctx, c, s, rate); run != nil {
+			step := stepOf(run, rate)
+			step.Control = true
+			c.ladder.steps = append(c.ladder.steps, step)
+			if nameStep(err, rate); err != nil || step.Outcome != probe.CheckFail {
+				return err
+			}
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		pause *= 2
+		w.real.recovered = time.Now().Add(pause)
+	}
+	if err == nil {
+		err = fmt.Errorf("it now fails at %g/s, which it bore before; give it longer with --recover", rate)
+	}
+	return fmt.Errorf("%s had not recovered %s after the step at %g/s: %w", c.name(), units.Duration(time.Since(began).Round(time.Second)), failedAt, err)
 }
 
 // mostWaiting estimates the most requests that were under way at once.
@@ -120,6 +197,13 @@ func stepOf(run *result.Run, rate float64) result.Step {
 	// Every doubt about a late generator ends with this cure.
 	blamesGenerator := func(reason string) bool { return strings.Contains(reason, "a core of its own") }
 	wasLate := slices.ContainsFunc(run.Checks, func(c result.Check) bool { return slices.ContainsFunc(c.Reasons, blamesGenerator) })
-	step.GeneratorShort = step.Outcome == probe.CheckInconclusive && (wasLate || run.Replies != nil && len(run.Replies.Shortages) > 0)
+	if step.Outcome != probe.CheckInconclusive {
+		return step
+	}
+	if run.Replies != nil && len(run.Replies.Shortages) > 0 {
+		lacks := run.Replies.Shortages
+		step.Lacked = slices.MaxFunc(slices.Sorted(maps.Keys(lacks)), func(a, b string) int { return cmp.Compare(lacks[a], lacks[b]) })
+	}
+	step.GeneratorShort = wasLate || step.Lacked != ""
 	return step
 }
