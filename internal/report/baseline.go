@@ -108,6 +108,9 @@ func baselineNotes(run *result.Run) []string {
 		!slices.ContainsFunc(found, func(c result.Change) bool { return c.Figure != result.FigureVerdict }) {
 		notes = append(notes, "only the verdict regressed. Its reasons say why; if a figure sits on a threshold, a longer run settles it.")
 	}
+	if run.Baseline.VerdictFlipped() {
+		notes = append(notes, "a verdict changed with the seed alone, while every figure stayed within noise. It sits on a threshold, so trust the worse one.")
+	}
 	return append(notes, run.Baseline.Reasons...)
 }
 
@@ -150,7 +153,11 @@ func describeComparisons(r *result.Result) string {
 	sentence := fmt.Sprintf("no regression in %s", units.Plural(passed, "column"))
 	// Being no worse is not being good.
 	if bad := slices.IndexFunc(r.Runs, func(run result.Run) bool { return run.Baseline != nil && isBad(run.Verdict) }); bad >= 0 {
-		return fmt.Sprintf("%s, but the verdict on %s is still %s.", sentence, r.Runs[bad].Name, r.Runs[bad].Verdict)
+		run, is := &r.Runs[bad], "is still"
+		if run.Baseline.VerdictFlipped() {
+			is = "under this seed is"
+		}
+		return fmt.Sprintf("%s, but the verdict on %s %s %s.", sentence, run.Name, is, run.Verdict)
 	}
 	return sentence + "."
 }

@@ -50,6 +50,11 @@ const (
 	Unjudged Trend = "unjudged"
 )
 
+// VerdictFlipped says whether a verdict changed, and that was put down to the seed.
+func (c *Comparison) VerdictFlipped() bool {
+	return slices.ContainsFunc(c.Changes, func(c Change) bool { return c.Trend == Steady && c.Before.Verdict != c.After.Verdict })
+}
+
 // Regressions gives the changes that fail the comparison.
 func (c *Comparison) Regressions() []Change {
 	return slices.DeleteFunc(slices.Clone(c.Changes), func(c Change) bool { return c.Trend != Regressed })

@@ -125,7 +125,7 @@ func (c *Comparison) compareRuns(before, after side) {
 		c.doubt("in this run, %s", lack)
 	}
 
-	n := noiseOf(before, after)
+	n := noiseOf(before, after, c.Differences)
 	c.compareReports("", n, &before.Report, &after.Report)
 	if len(after.Streams) > 1 {
 		for i := range after.Streams {
@@ -137,6 +137,10 @@ func (c *Comparison) compareRuns(before, after side) {
 			}
 			c.compareReports(stream.Name, n, &before.Streams[found].Report, &stream.Report)
 		}
+	}
+
+	if n.redrawn {
+		c.excuseVerdicts()
 	}
 
 	// A baseline that missed the expiry makes any run look worse, and a run that

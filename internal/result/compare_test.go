@@ -68,6 +68,16 @@ func TestWhatAComparisonLetsThrough(t *testing.T) {
 			run.Verdict, run.Requests.TimedOut = probe.Stampede, n
 		}
 	}
+	drawn := func(kind Kind, seed uint64, more ...edit) edit {
+		return func(r *Result, run *Run) {
+			run.Kind, r.Scenario.Seed = kind, seed
+			for _, change := range more {
+				change(r, run)
+			}
+		}
+	}
+	leaking := verdict(probe.Leaking)
+	longerTTL := func(r *Result, _ *Run) { r.Scenario.Cache.TTL *= 2 }
 	partial := func(r *Result, _ *Run) { r.Partial = true }
 	late := func(_ *Result, run *Run) {
 		run.Late, run.Latency = &probe.Late{Latency: run.Latency}, latencies(ms, 200, 300*ms)
@@ -96,6 +106,11 @@ func TestWhatAComparisonLetsThrough(t *testing.T) {
 		{"a collapse that came sooner", collapse(4000), collapse(9000), pass, ""},
 		{"a stampede that now collapses", verdict(probe.Stampede), collapse(4000), fail, "amplification error_rate"},
 		{"a worse bad verdict", verdict(probe.Leaking), verdict(probe.Stampede), fail, "verdict"},
+		{"a verdict that the seed flipped", drawn(Simulated, 1), drawn(Simulated, 2, leaking), pass, ""},
+		{"a worse verdict under one seed", drawn(Simulated, 1), drawn(Simulated, 1, leaking), fail, "verdict"},
+		{"a worse verdict on a target", drawn(HTTP, 1), drawn(HTTP, 2, leaking), fail, "verdict"},
+		{"a worse verdict in another scenario", drawn(Simulated, 1), drawn(Simulated, 2, leaking, longerTTL), fail, "verdict"},
+		{"a worse verdict with larger herds", drawn(Simulated, 1), drawn(Simulated, 2, leaking, herdsOf(6, 6, 6, 6)), fail, "verdict amplification"},
 		{"a partial baseline", partial, nil, inconclusive, ""},
 		{"worse than a partial baseline", partial, failed(500), inconclusive, ""},
 		{"a partial run", nil, partial, inconclusive, ""},

@@ -27,7 +27,7 @@ func (c Change) isOfReplies() bool { return c.IsLatency() || c.Figure == FigureE
 func (c *Comparison) compareReports(stream string, n noise, before, after *probe.Report) {
 	first := len(c.Changes)
 	c.Changes = append(c.Changes, compareVerdicts(before.Verdict, after.Verdict))
-	c.compareAmplification(before, after)
+	c.compareAmplification(n, before, after)
 	if stream == "" {
 		c.Changes = append(c.Changes, Change{Figure: FigureCalls, Before: count(before.Origin.Calls), After: count(after.Origin.Calls), Trend: Unjudged})
 	}
@@ -65,6 +65,21 @@ func compareVerdicts(before, after probe.Verdict) Change {
 	return change
 }
 
+// excuseVerdicts takes a verdict that moved alone for chance: it has no allowance
+// of its own, so a figure that sits on a threshold flips it from seed to seed.
+func (c *Comparison) excuseVerdicts() {
+	moved := func(change Change) bool { return change.Trend == Regressed || change.Trend == Improved }
+	if slices.ContainsFunc(c.Changes, func(change Change) bool { return moved(change) && change.Figure != FigureVerdict }) {
+		return
+	}
+	for i, change := range c.Changes {
+		// What was inconclusive sat on no threshold.
+		if moved(change) && change.Before.Verdict != probe.Inconclusive {
+			c.Changes[i].Trend = Steady
+		}
+	}
+}
+
 // judged is a change in a figure of which less is better. limit gives the most
 // that noise explains; a figure has improved if the way back would be a regression.
 func judged(figure string, before, after *probe.Report, read func(*probe.Report) float64, limit func(from, to *probe.Report) float64) Change {
@@ -78,7 +93,7 @@ func judged(figure string, before, after *probe.Report, read func(*probe.Report)
 	return change
 }
 
-func (c *Comparison) compareAmplification(before, after *probe.Report) {
+func (c *Comparison) compareAmplification(n noise, before, after *probe.Report) {
 	old, now := before.Origin, after.Origin
 	change := Change{Figure: FigureAmplification, Before: probe.Value{Number: old.Amplification}, After: probe.Value{Number: now.Amplification}, Trend: Unjudged}
 	switch {
@@ -88,7 +103,7 @@ func (c *Comparison) compareAmplification(before, after *probe.Report) {
 			c.doubt("amplification was not measured in both runs; use a sensor that sees each call.")
 		}
 	case now.Amplification != nil:
-		change = judged(FigureAmplification, before, after, amplification, amplificationLimit)
+		change = judged(FigureAmplification, before, after, amplification, n.amplificationLimit)
 		change.Before.Number = old.Amplification
 	}
 	c.Changes = append(c.Changes, change)

@@ -46,11 +46,24 @@ type noise struct {
 	callSpread time.Duration
 	// clumped traffic piles up by chance, where one clump lands on another.
 	clumped bool
+	// leastHerdSpread is the deviation of herd size that a strategy has by design.
+	leastHerdSpread float64
+	// redrawn means that only the seed differs. It is never known of a target,
+	// whose build may have changed behind the same address.
+	redrawn bool
 }
 
-func noiseOf(before, after side) noise {
+// xfetchSpread is the deviation of a geometric distribution with the mean e,
+// which its herds follow.
+var xfetchSpread = math.Sqrt(math.E * (math.E - 1))
+
+func noiseOf(before, after side, differences []string) noise {
 	n := noise{real: before.Kind != Simulated || after.Kind != Simulated}
 	n.clumped = slices.ContainsFunc(before.stack().Traffic, func(s scenario.Stream) bool { return s.Shape == "clumps" })
+	n.redrawn = before.Kind != HTTP && len(differences) == 1 && before.stack().Seed != after.stack().Seed
+	if before.Strategy == "xfetch" {
+		n.leastHerdSpread = xfetchSpread
+	}
 	if before.Kind != HTTP || before.Origin.Sensor == standInSensor {
 		// A third of the way to p99 is near enough for both of the origin's distributions.
 		latency := before.stack().Origin.Latency
@@ -91,11 +104,11 @@ func amplification(r *probe.Report) float64 {
 	return *r.Origin.Amplification
 }
 
-func amplificationLimit(from, to *probe.Report) float64 {
+func (n noise) amplificationLimit(from, to *probe.Report) float64 {
 	mean := amplification(from)
 	// A few herds can be alike by chance, so their spread is at least that of
 	// random arrivals. The later run's is capped, or one huge herd would excuse itself.
-	deviation := max(math.Sqrt(max(mean-1, 0)), herdSpread(from), min(herdSpread(to), mean))
+	deviation := max(math.Sqrt(max(mean-1, 0)), n.leastHerdSpread, herdSpread(from), min(herdSpread(to), mean))
 	return mean*(1+amplificationSlack) + 1/refills(to) + standardErrors*deviation*math.Sqrt(1/refills(from)+1/refills(to))
 }
 

@@ -33,6 +33,7 @@ func TestAnotherSeedPassesItsBaseline(t *testing.T) {
 		"p99 on the edge of a hit": "strategies: [single-flight], origin: {latency: 75ms}",
 		"an origin that varies":    "strategies: [single-flight], origin: {latency: {median: 200ms, p99: 900ms}}",
 		"clumps":                   "strategies: [naive], duration: 30s, keys: 5, cache: {ttl: 3s}, traffic: [{shape: clumps, rate: 200, size: 50, spread: 20ms}]",
+		"a verdict on a threshold": "strategies: [xfetch]",
 		"timeouts":                 "strategies: [single-flight], client: {timeout: 100ms}",
 	} {
 		results := underSeeds(t, yaml, 7)
@@ -65,6 +66,7 @@ func TestARegressionIsCaughtUnderAnySeed(t *testing.T) {
 		{coalesced, coalesced + ", origin: {latency: 400ms}", "p99.9"},
 		{"strategies: [naive]", "strategies: [naive], origin: {latency: 400ms}", "amplification"},
 		{coalesced, coalesced + ", events: [{at: 5s, do: fail-origin, for: 300ms}]", "error_rate"},
+		{"strategies: [xfetch]", "strategies: [naive]", "amplification"},
 		{"strategies: [refresh-ahead]", coalesced, "p99"},
 	} {
 		baselines := underSeeds(t, c.before, 3)
