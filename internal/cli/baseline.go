@@ -36,6 +36,9 @@ func (f *baselineFlags) load(outline *result.Result) error {
 		return err
 	}
 	b, holder := &f.baseline, outline
+	if looksLikeURL(b.Source) { // it may hold a password
+		return errors.New("--baseline takes a file or its folder, and not a URL; download the result first")
+	}
 	if b.Source != "" {
 		var err error
 		if b.Result, err = result.Load(b.Source); errors.Is(err, fs.ErrNotExist) {

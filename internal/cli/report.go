@@ -74,7 +74,7 @@ func (f *reportFlags) run(_ context.Context, operands []string) error {
 	if err != nil {
 		return err
 	}
-	if err := keepColumns(r, f.columns); err != nil {
+	if err := keepColumns(r, f.wantedColumns(r)); err != nil {
 		return err
 	}
 	if err := f.judge(r); err != nil {
@@ -98,6 +98,15 @@ func (f *reportFlags) run(_ context.Context, operands []string) error {
 		}
 	}
 	return outcome
+}
+
+// wantedColumns adds to those of --column the one that they are held to.
+func (f *reportFlags) wantedColumns(r *result.Result) []string {
+	b := f.baseline.baseline
+	if len(f.columns) > 0 && b.Source == "" && slices.Contains(result.Names(r.Comparable()), b.Column) {
+		return append(slices.Clone(f.columns), b.Column)
+	}
+	return f.columns
 }
 
 func (f *reportFlags) isGate() bool { return len(f.checks.checks) > 0 || f.baseline.given() }
@@ -140,6 +149,9 @@ func (f *reportFlags) conclude(r *result.Result, format report.Format) error {
 	}
 	if format.Name != "text" {
 		_ = report.Checks(os.Stderr, r, report.Style{}) // a pipeline's log should say why its step failed
+	}
+	if !slices.ContainsFunc(r.Comparable(), func(run *result.Run) bool { return !run.IsBaseline }) {
+		say("nothing was judged, since flat and baseline columns are exempt; choose another column or, to check a baseline column, add --ignore-saved")
 	}
 	switch {
 	case outcome == probe.CheckFail || r.Aborted != nil:
