@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
@@ -33,7 +34,7 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 		columns = append(columns, column)
 	}
 	requests := units.Count(r.Plan.Requests)
-	if len(r.Runs) > 1 {
+	if len(r.Runs) > 1 && !slices.ContainsFunc(r.Runs, func(run result.Run) bool { return r.PlanOf(&run).Requests != r.Plan.Requests }) {
 		requests += " for each column"
 	}
 
