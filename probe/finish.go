@@ -31,8 +31,11 @@ func (p *Probe) Finish() Report {
 	} else if p.config.Sensor != "" {
 		r.Origin = p.origin(r.Requests)
 		r.Herds = p.tally.herdsInOrder()
-		r.CloseUp = p.lens.finish()
+		r.CloseUp = p.lens.finish(&p.lens.herd)
 		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
+		if len(r.Waves) > 0 {
+			r.WaveCloseUp = p.lens.finish(&p.lens.wave)
+		}
 	}
 	stalls := p.stalls(&r)
 	r.Doubts = p.lackingEvidence(&r)

@@ -123,7 +123,9 @@ func (p *Probe) startCall(c Call) {
 	}
 
 	p.load.start(s, c, s.open.cold)
-	p.waves.call(&p.load, p.now)
+	if wave := p.waves.call(&p.load, p.now); wave != nil {
+		p.lens.considerWave(*wave, p.now, p.waves.t)
+	}
 	slice.calls++
 	slice.peakInFlight = max(slice.peakInFlight, p.load.inFlight())
 	fine := p.lens.current

@@ -19,6 +19,8 @@ type Report struct {
 	Timeline Timeline `json:"timeline"`
 	// CloseUp is nil if no herd was timed, and may be if the largest took over 100 times T.
 	CloseUp *CloseUp `json:"close_up,omitempty"`
+	// WaveCloseUp is of the highest of the Waves, on the same terms.
+	WaveCloseUp *CloseUp `json:"wave_close_up,omitempty"`
 
 	Verdict Verdict `json:"verdict"`
 	// Reasons explain the verdict, the weightiest first.

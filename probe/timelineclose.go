@@ -6,7 +6,7 @@ import (
 	"github.com/stampede/stampede/internal/queue"
 )
 
-// A CloseUp is the part of a run around its largest herd, in finer slices than
+// A CloseUp is the part of a run around a herd or a wave, in finer slices than
 // a long run's Timeline has. Its slices count from Start, and there are at most 240.
 type CloseUp struct {
 	Start Seconds `json:"start_s"`
@@ -23,7 +23,7 @@ const (
 )
 
 // A lens keeps the latest fine slices, and copies out those around the largest
-// herd so far. With no width it keeps nothing.
+// herd and the highest wave so far. With no width it keeps nothing.
 type lens struct {
 	width  time.Duration
 	recent []slice       // a ring, by a slice's number
@@ -32,11 +32,18 @@ type lens struct {
 	// current is the latest slice. It is never nil after reach.
 	current *slice
 
-	largest Herd
-	// The slices from first up to last are yet to be copied, if last is not 0.
+	largest    Herd
+	highest    int64 // a wave's concurrency
+	herd, wave shot
+}
+
+// A shot is the slices from first up to last, and then their copy.
+type shot struct {
 	first, last int64
 	closeUp     *CloseUp
 }
+
+func (s *shot) pending() bool { return s.last > 0 }
 
 func newLens(config Config) lens {
 	if config.Sensor == "" || config.Totals != nil {
@@ -54,12 +61,14 @@ func (l *lens) reach(now time.Duration, inFlight int64) {
 
 func (l *lens) extend(now time.Duration, inFlight int64) {
 	for target := int64(now / l.width); l.next <= target; l.next++ {
-		if l.last > 0 && l.next >= l.last {
-			l.copyOut()
+		for _, s := range [...]*shot{&l.herd, &l.wave} {
+			if s.pending() && l.next >= s.last {
+				l.copyOut(s)
+			}
 		}
 		if len(l.recent) < recentSlices {
 			l.recent = append(l.recent, slice{})
-		} else if l.last == 0 {
+		} else if !l.herd.pending() && !l.wave.pending() {
 			l.next = max(l.next, target-recentSlices+1) // the rest of a lull would be overwritten
 		}
 		l.current = &l.recent[l.next%recentSlices]
@@ -78,15 +87,26 @@ func (l *lens) consider(h Herd) {
 	}
 	// A herd of one takes T and a stampede twice that, so both get the same window.
 	start, length := time.Duration(h.Start), time.Duration(max(h.Span, 2*h.T))
-	l.largest, l.closeUp = h, nil
-	l.first, l.last = int64(max(start-length/4, 0)/l.width), int64((start+length+length/4)/l.width)+1
+	l.largest, l.herd = h, l.aim(start-length/4, start+length+length/4)
 }
 
-// copyOut leaves no close-up of a herd that outlasted the ring. The run's own
-// timeline shows one so long.
-func (l *lens) copyOut() {
-	first, last := l.first, min(l.last, l.next)
-	if l.last = 0; first < l.next-recentSlices || first >= last {
+// considerWave aims the lens at a wave that has just reached its height, if no
+// earlier one was as high.
+func (l *lens) considerWave(w Wave, now, t time.Duration) {
+	if l.width > 0 && w.Concurrency > l.highest {
+		l.highest, l.wave = w.Concurrency, l.aim(time.Duration(w.Start)-2*t, now+4*t)
+	}
+}
+
+func (l *lens) aim(from, to time.Duration) shot {
+	return shot{first: int64(max(from, 0) / l.width), last: int64(to/l.width) + 1}
+}
+
+// copyOut leaves no close-up of what outlasted the ring. The run's own
+// timeline shows anything so long.
+func (l *lens) copyOut(s *shot) {
+	first, last := s.first, min(s.last, l.next)
+	if s.last = 0; first < l.next-recentSlices || first >= last {
 		return
 	}
 	part := slicer{width: l.width}
@@ -97,13 +117,13 @@ func (l *lens) copyOut() {
 		// An odd slice at the end is margin, and widen drops it.
 		part.widen()
 	}
-	l.closeUp = &CloseUp{Start: Seconds(time.Duration(first) * l.width), Timeline: part.timeline(true)}
-	l.closeUp.PeakArrivalRate = nil
+	s.closeUp = &CloseUp{Start: Seconds(time.Duration(first) * l.width), Timeline: part.timeline(true)}
+	s.closeUp.PeakArrivalRate = nil
 }
 
-func (l *lens) finish() *CloseUp {
-	if l.last > 0 {
-		l.copyOut()
+func (l *lens) finish(s *shot) *CloseUp {
+	if s.pending() {
+		l.copyOut(s)
 	}
-	return l.closeUp
+	return s.closeUp
 }

@@ -45,3 +45,23 @@ func TestACloseUpIsWholeOrAbsent(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHighestWaveHasItsOwnCloseUp(t *testing.T) {
+	const at = 31 * time.Minute
+	wave := func(at time.Duration, firstKey, keys int) []Request {
+		arrivals := burst(at, keys)
+		for i := range arrivals {
+			arrivals[i].Key = firstKey + i
+		}
+		return arrivals
+	}
+	herd := burst(time.Minute, 40)
+	arrivals := merged(herd, wave(10*time.Minute, 1000, 200), wave(at, 2000, 300), wave(50*time.Minute, 3000, 300))
+	cache{cold: true}.serve(time.Hour, arrivals).bothWays(t, func(t *testing.T, r Report) {
+		wantBetween(t, "its start", r.WaveCloseUp.Start, Seconds(at-3*usualT), Seconds(at))
+		wantEqual(t, "its calls", sum(r.WaveCloseUp.Calls), 300)
+		wantEqual(t, "its peak", slices.Max(r.WaveCloseUp.PeakInFlight), 300)
+		wantEqual(t, "the herd's calls", sum(r.CloseUp.Calls), 40)
+	})
+	wantEqual(t, "a close-up with no wave", cache{cold: true}.serve(time.Hour, herd).simulated().WaveCloseUp != nil, false)
+}

@@ -60,10 +60,11 @@ func (w *waves) request(k *key, now time.Duration) {
 	w.keysIn[w.bucket%recentBuckets]++
 }
 
-func (w *waves) call(l *load, now time.Duration) {
+// call returns the wave, if this call took one to a new height.
+func (w *waves) call(l *load, now time.Duration) *Wave {
 	w.slide(now)
 	if l.refilling < waveKeys || float64(l.refilling) < waveShare*float64(w.recentKeys) {
-		return
+		return nil
 	}
 	if now > w.lastSeen+w.t {
 		if len(w.candidates) == 2*keptWaves {
@@ -74,7 +75,9 @@ func (w *waves) call(l *load, now time.Duration) {
 	w.lastSeen = now
 	if wave := &w.candidates[len(w.candidates)-1]; l.inFlight() > wave.Concurrency {
 		wave.Keys, wave.Concurrency, wave.Cold = l.refilling, l.inFlight(), 2*l.cold > l.refilling
+		return wave
 	}
+	return nil
 }
 
 func (w *waves) trim() {

@@ -49,7 +49,7 @@ type htmlPage struct {
 	StyleHash string
 
 	Name, Provenance, Headline string
-	Verdict                    string
+	Verdict                    []string // its clauses
 	Notices                    []htmlNotice
 	Summaries                  []htmlSummary
 	Definitions                []string
@@ -105,16 +105,14 @@ func newHTMLReport(r *result.Result) *htmlReport {
 	return h
 }
 
-func (h *htmlReport) about(c *htmlColumn, title string) htmlBlock {
-	return htmlBlock{Columns: []*htmlColumn{c}, Title: title}
-}
-
 // each gathers the blocks of every column.
 func (h *htmlReport) each(blocks func(*htmlColumn) []htmlBlock) []htmlBlock {
 	var all []htmlBlock
 	for _, c := range h.columns {
 		for _, b := range blocks(c) {
-			b.Columns, b.Title = []*htmlColumn{c}, capitalised(b.Title)
+			if b.Columns = []*htmlColumn{c}; !strings.HasPrefix(b.Title, c.Name+" against ") {
+				b.Title = capitalised(b.Title)
+			}
 			all = append(all, b)
 		}
 	}
@@ -136,16 +134,18 @@ func (h *htmlReport) page() htmlPage {
 	}
 	p.Definitions = definitions(said)
 	p.Sections = slices.DeleteFunc([]htmlSection{
-		{"figures", "Side by side", "", h.figures()},
+		{"figures", "Side by side", "", h.figures(p.Definitions)},
 		{"sweep", "The outcome for each value", "", h.sweeps()},
 		{"limit", "The breaking rate", "", h.each(limitBlocks)},
 		{"baseline", "Against the baseline", "", h.each(baselineBlocks)},
 		{"checks", "Checks", "", h.each(checkBlocks)},
 		{"time", "Over time", "Every chart here has the same time axis, and the columns of a chart share one scale.", h.overTime()},
+		{"wave", "The largest wave, close up", "A wave is many keys refilling together. Time counts from the dashed line, " +
+			"where it was large enough to be one.", h.closeWaves()},
 		{"close", "The largest herd of each column, close up", "Time counts from the herd's first call. Dashed lines mark that call " +
-			"and the fill. The charts hold all keys, and the columns share their vertical scales.", h.closeViews()},
+			"and the fill. The charts hold all keys, and the columns share their vertical scales.", h.closeHerds()},
 		{"herds", "Herds against λ×T", "", h.herdSizes()},
-		{"latency", "Latency", "It counts from the time at which a request was scheduled.", h.latency()},
+		{"latency", "Latency", "It counts from the time at which a request was scheduled. A blocked request waited for an origin call.", h.latency()},
 		{"statements", "The worst statements", "", h.each(statementBlocks)},
 		{"keys", "The worst keys", "", h.each(keyBlocks)},
 		{"streams", "Streams", "", h.each(streamBlocks)},

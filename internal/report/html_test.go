@@ -144,6 +144,7 @@ func TestHTMLInChromium(t *testing.T) {
 		b.open(t, r)
 		b.wantText(t, "h1", "naive stampedes; staging stalls; single-flight is protected")
 		b.wantText(t, "header", "104 calls went to the origin", "cuts the largest herd from 104 to 1", "FAIL:", "nothing coalesces")
+		b.wantText(t, ".columns li:has(.best)", "single-flight", "best fix")
 		b.wantText(t, "#figures", "origin calls\t203\t2\tnot measured", "104 / 103", "status 502", "connection reset")
 		b.wantText(t, "#checks", "fail\tcalls <= 10\t203")
 		b.wantText(t, "#time", "peak 104", "not measured")
@@ -204,7 +205,7 @@ func TestHTMLInChromium(t *testing.T) {
 		if size := b.open(t, r); size > 2e6 {
 			t.Errorf("the page takes %d bytes", size)
 		}
-		b.wantText(t, "#time", "peak 5,000/s, over 100ms", "peak 1,000", "peak 200ms")
+		b.wantText(t, "#time", "peak 5,000/s over 100ms", "peak 1,000", "peak 200ms")
 		b.wantText(t, "#close", "1,000 calls for key 0 at 31m3s", "slices of 5ms")
 		for _, title := range []string{"Arrivals a second", "Origin calls in flight", "Highest latency"} {
 			if share := b.tallest(t, title); share < 0.9 {
@@ -213,12 +214,64 @@ func TestHTMLInChromium(t *testing.T) {
 		}
 	})
 
+	t.Run("a wave is shown close up", func(t *testing.T) {
+		const at, took = 31 * time.Minute, 200 * ms
+		p := probe.New(probe.Config{Duration: time.Hour, Sensor: "model", SeesBlocking: true, T: took, Preloaded: true})
+		for key := range 300 {
+			p.Request(probe.Request{At: at, End: at + took, Key: key, Sent: true, Blocked: true, Called: true})
+			p.Call(probe.Call{Start: at, End: at + took, Subject: key, Key: key})
+		}
+		b.open(t, hotKey(result.Run{Name: "naive", Kind: result.Simulated, Strategy: "naive", Report: p.Finish()}))
+		b.wantText(t, "#wave", "300 keys refilled together at 31m", "peak 300")
+	})
+
+	t.Run("equal herds do not hide each other", func(t *testing.T) {
+		twin := naive()
+		twin.Name = "twin"
+		b.open(t, hotKey(naive(), twin))
+		lefts := evaluate[[]float64](t, b, `['c0', 'c1'].map(c => document.querySelector('#herds .plot .' + c + ' use').getBoundingClientRect().left)`)
+		if lefts[1]-lefts[0] < 4 {
+			t.Errorf("the marks stand at %v", lefts)
+		}
+	})
+
+	t.Run("a wide sweep hides no column", func(t *testing.T) {
+		var runs []result.Run
+		for _, run := range []result.Run{naive(), singleFlight()} {
+			series := run.Name
+			for _, rate := range []string{"100", "200", "300", "400", "500"} {
+				run.Name, run.Varied = series+" rate="+rate, &result.Varied{Path: "rate", Value: rate, Series: series}
+				runs = append(runs, run)
+			}
+		}
+		b.open(t, hotKey(runs...))
+		b.wantText(t, "h1", "naive stampedes; single-flight is protected")
+		b.do(t, chromedp.EmulateViewport(1100, 800))
+		if n := evaluate[int](t, b, `[...document.querySelectorAll('#figures .scroll')].filter(s => s.scrollWidth > s.clientWidth).length`); n > 0 {
+			t.Errorf("%d tables scroll sideways on a laptop", n)
+		}
+		if n := evaluate[int](t, b, `document.querySelectorAll('#figures thead .key').length`); n != len(runs) {
+			t.Errorf("the tables have %d columns", n)
+		}
+	})
+
+	t.Run("a regression is named at the top", func(t *testing.T) {
+		run := naive()
+		run.Baseline = &result.Comparison{Source: "main", Outcome: probe.CheckFail, Differences: []string{"cache.ttl: 5s → 3s"}, Changes: []result.Change{{
+			Figure: result.FigureAmplification, Trend: result.Regressed, Before: probe.Value{Number: new(1.0)}, After: probe.Value{Number: new(102.0)},
+		}}}
+		b.open(t, hotKey(run))
+		b.wantText(t, "header", "Regressed: amplification 1× → 102×", "the scenarios differ: cache.ttl 5s → 3s")
+		b.wantText(t, "#baseline", "naive against the baseline main")
+	})
+
 	t.Run("sweeps, limits and an abort", func(t *testing.T) {
 		low, high := naive(), singleFlight()
 		low.Varied = &result.Varied{Path: "cache.jitter", Value: "0", Series: "app"}
 		high.Varied = &result.Varied{Path: "cache.jitter", Value: "20%", Series: "app"}
 		b.open(t, hotKey(low, high))
 		b.wantText(t, "header", "app is protected with cache.jitter at 20%, but not at 0.")
+		b.wantText(t, "#sweep", "STAMPEDE", "protected")
 		if share := b.tallest(t, "peak calls at once of app against cache.jitter: 104 at 0, 1 at 20%"); share < 0.5 {
 			t.Errorf("the sweep falls by %.2f of its chart", share)
 		}
@@ -231,6 +284,7 @@ func TestHTMLInChromium(t *testing.T) {
 		r.Partial, r.Aborted = true, &result.Abort{Reason: "errors passed 5%."}
 		b.open(t, r)
 		b.wantText(t, "header", "naive holds to ≥ 400/s", "ABORTED: errors passed 5%.", "PARTIAL:")
+		b.wantText(t, ".columns", "holds to ≥ 400/s")
 		b.wantText(t, "#limit", "400/s\tpass", "800/s\tfail")
 	})
 

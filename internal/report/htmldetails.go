@@ -72,7 +72,9 @@ func baselineBlocks(c *htmlColumn) []htmlBlock {
 	if g := baselineTable(c.run); len(g.rows) > 0 {
 		b = tableBlock(b.Title, g)
 	}
-	b.Notes = append(b.Notes, baselineNotes(c.run)...)
+	for _, note := range baselineNotes(c.run) {
+		b.Notes = append(b.Notes, capitalised(note))
+	}
 	return []htmlBlock{b}
 }
 

@@ -53,6 +53,8 @@ type svgLabel struct {
 	Point svgPoint
 	Text  string
 	Minor bool
+	// Verdict stands above the text, in its Tone.
+	Verdict, Tone string
 }
 
 type svgPath struct{ Class, Data string }
@@ -60,6 +62,7 @@ type svgPath struct{ Class, Data string }
 type svgMarks struct {
 	Class, Shape string
 	Points       []svgPoint
+	Shift        int // in pixels, to the right
 }
 
 // at keeps a value on the axis, whatever a file holds.
@@ -126,6 +129,10 @@ func decadeAxis(least, greatest float64, withZero bool, label func(float64) stri
 	}
 	for power := low; power <= high; power++ {
 		a.tick(math.Pow(10, power), label(math.Pow(10, power)))
+		if high == low+1 && power == low {
+			a.tick(2*math.Pow(10, power), label(2*math.Pow(10, power)))
+			a.tick(5*math.Pow(10, power), label(5*math.Pow(10, power)))
+		}
 	}
 	return a.thinned()
 }
@@ -200,6 +207,27 @@ func (p *svgPlot) mark(class, shape string, points []svgPoint) {
 		}
 	}
 	p.Marks = append(p.Marks, marks)
+}
+
+// fanOut moves aside the marks that would hide those of an earlier column.
+func (p *svgPlot) fanOut() {
+	const step, furthest = 6, 3
+	var fanned []svgMarks
+	taken := map[svgPoint]int{}
+	for _, marks := range p.Marks {
+		var rows [furthest + 1][]svgPoint
+		for _, point := range marks.Points {
+			row := min(taken[point], furthest)
+			rows[row] = append(rows[row], point)
+			taken[point]++
+		}
+		for i, row := range rows {
+			if len(row) > 0 {
+				fanned = append(fanned, svgMarks{marks.Class, marks.Shape, row, i * step})
+			}
+		}
+	}
+	p.Marks = fanned
 }
 
 func floats[T ~int64](values []T) []float64 {

@@ -59,6 +59,9 @@ func (h *htmlReport) herdSizes() []htmlBlock {
 		p.mark(c.Class, c.Shape, exact)
 		p.mark(c.Class+" hollow", c.Shape, upper)
 	}
+	if p.fanOut(); slices.ContainsFunc(p.Marks, func(m svgMarks) bool { return m.Shift > 0 }) {
+		b.Notes = append(b.Notes, "Marks that fall on the same point are fanned out to its right.")
+	}
 	if bounded {
 		b.Notes = append(b.Notes, "A hollow mark's calls could not be matched to a key, so its λ×T counts all keys.")
 	}

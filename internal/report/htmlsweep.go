@@ -8,6 +8,9 @@ import (
 	"github.com/stampede/stampede/probe"
 )
 
+// verdictsAcross is how many verdicts fit along a chart as wide as the page.
+const verdictsAcross = 10
+
 // sweeps charts each outcome against the varied value. A mark is a column, and has its colour.
 func (h *htmlReport) sweeps() []htmlBlock {
 	s, ok := sweepOf(h.Result)
@@ -24,7 +27,7 @@ func (h *htmlReport) sweeps() []htmlBlock {
 	for _, f := range figures {
 		b, y := htmlBlock{Title: capitalised(f.label), Half: len(figures) > 1}, sweepAxis(s, f)
 		for _, series := range s.series {
-			p := svgPlot{Caption: series.name, Height: max(150/len(s.series), 70), X: x, Y: y}
+			p := svgPlot{Caption: series.name, Height: max(180/len(s.series), 100), X: x, Y: y}
 			var curve []svgPoint
 			var said []string
 			for i, run := range series.runs {
@@ -33,7 +36,12 @@ func (h *htmlReport) sweeps() []htmlBlock {
 				}
 				value, text, known := f.read(run)
 				point, c := svgPoint{x.at(float64(i)), y.at(value)}, h.columnOf(run)
-				p.Labels, said = append(p.Labels, svgLabel{point, text, x.Ticks[i].Minor}), append(said, text+" at "+s.values[i])
+				label := svgLabel{Point: point, Text: text, Minor: x.Ticks[i].Minor}
+				if run.Limit == nil && len(s.values) <= verdictsAcross/min(len(figures), 2) {
+					label.Verdict = verdictWord(run.Verdict)
+					label.Tone = htmlTones[label.Verdict]
+				}
+				p.Labels, said = append(p.Labels, label), append(said, text+" at "+s.values[i])
 				if known {
 					curve = append(curve, point)
 					p.mark(c.Class, c.Shape, []svgPoint{point})
@@ -59,7 +67,7 @@ func sweepAxis(s sweep, f sweepFigure) svgAxis {
 			}
 		}
 	}
-	y := svgAxis{place: func(value float64) float64 { return 0.8 * value / greatest }}
+	y := svgAxis{place: func(value float64) float64 { return 0.7 * value / greatest }}
 	y.tick(0, "0")
 	return y
 }

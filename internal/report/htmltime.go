@@ -149,14 +149,14 @@ func arrivalsBlock(lanes []lane, x svgAxis) htmlBlock {
 	for i, l := range distinct {
 		p := arriving.plot(l, x, laneAxis(greatest, countLabel), 56)
 		if p.Height > 0 {
-			p.Paths[0].Class, p.Note = "area plain", p.Note+"/s, over "+l.Width.String()
+			p.Paths[0].Class, p.Note = "area plain", p.Note+"/s over "+l.Width.String()
 		}
 		if p.Height > 0 && len(l.PeakArrivalRate) > 0 {
 			l.draw(&p, "wash plain", floats(l.PeakArrivalRate))
-			p.Note = "peak " + countLabel(greatestOf(floats(l.PeakArrivalRate))) + "/s, over 100ms"
-			b.Notes = []string{"The dark area is the mean of each slice of time, and the outline its busiest 100ms."}
+			p.Note = "peak " + countLabel(greatestOf(floats(l.PeakArrivalRate))) + "/s over 100ms"
+			b.Notes = []string{"The solid area is the mean of each slice of time, and the faint one its busiest 100ms."}
 		}
-		if p.Caption = list(names[i]); len(distinct) == 1 {
+		if p.Caption = list(names[i]); len(distinct) == 1 && len(lanes) > 1 {
 			p.Caption = "every column"
 		}
 		if p.Title = arriving.name + " over time, for " + p.Caption + ": " + p.Note; len(names[i]) > 1 || len(distinct) == 1 {
@@ -193,7 +193,7 @@ func markExpiries(plots []svgPlot) []string {
 			marked = true
 		}
 		if refills, kept := p.Column.run.Origin.Refills, len(p.Column.run.Herds); refills != nil && *refills > int64(kept) {
-			leftOut = " Only a column's " + units.Count(int64(kept)) + " largest refills are marked."
+			leftOut = " Only a column's " + units.Count(int64(kept)) + " largest refills are marked, so there may be others where there is no mark."
 		}
 	}
 	if !marked {
@@ -265,60 +265,4 @@ func (events timedEvents) notes() []string {
 		return nil
 	}
 	return []string{"Dashed lines are events: " + list(named) + more(len(events)-eventsListed) + "."}
-}
-
-// closeLane puts the start of a column's largest herd at time 0.
-func closeLane(c *htmlColumn, herd probe.Herd) lane {
-	start := time.Duration(herd.Start)
-	if near := c.run.CloseUp; near != nil {
-		return lane{c, near.Timeline, time.Duration(near.Start) - start}
-	}
-	t := c.run.Timeline
-	width, length := time.Duration(max(t.Width, 1)), time.Duration(max(herd.Span, 2*herd.T))
-	first, last := int(max((start-length/4)/width-1, 0)), int((start+length+length/4)/width+2)
-	t.Arrivals, t.PeakInFlight, t.MaxLatency = between(t.Arrivals, first, last), between(t.PeakInFlight, first, last), between(t.MaxLatency, first, last)
-	return lane{c, t, time.Duration(first)*width - start}
-}
-
-func between[T any](values []T, first, last int) []T {
-	first = min(first, len(values))
-	return values[first:min(max(last, first), len(values))]
-}
-
-// closeViews draws the largest herd of each column, on the same vertical scales.
-func (h *htmlReport) closeViews() []htmlBlock {
-	var lanes []lane
-	for _, c := range h.columns {
-		if herd, ok := c.run.LargestHerd(); ok && !herd.Totals {
-			if l := closeLane(c, herd); l.end() > l.start {
-				lanes = append(lanes, l)
-			}
-		}
-	}
-	var blocks []htmlBlock
-	for _, l := range lanes {
-		herd, _ := l.column.run.LargestHerd()
-		b := h.about(l.column, l.column.Name)
-		b.Half = len(lanes) > 1
-		b.Text = []string{fmt.Sprintf("%s for key %s at %s; λ×T is %s.",
-			units.Plural(herd.Size, "call"), keyOf(herd), instant(herd.Start), crowd(herd, herd.LambdaT))}
-		x := timeAxis(l.start, l.end(), 5)
-		for _, m := range []measure{arriving, inFlight, slowest} {
-			p := m.plot(l, x, m.axis(lanes), 48)
-			p.Column, p.Caption, p.Title = nil, m.name, "Around the largest herd: "+p.Title
-			if m.name == arriving.name && p.Height > 0 {
-				p.Paths[0].Class, p.Note = "area plain", "slices of "+l.Width.String()
-			}
-			if p.Height > 0 {
-				p.Events = []svgTick{{At: x.at(0)}}
-			}
-			if herd.Filled && p.Height > 0 {
-				p.Events = append(p.Events, svgTick{At: x.at(float64(herd.Gap))})
-			}
-			b.Plots = append(b.Plots, p)
-		}
-		labelLast(b.Plots)
-		blocks = append(blocks, b)
-	}
-	return blocks
 }
