@@ -21,6 +21,7 @@ import (
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/testserver"
 	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
 )
 
 // A browser notes whatever its page logs or fetches.
@@ -223,6 +224,25 @@ func TestHTMLInChromium(t *testing.T) {
 		}
 		b.open(t, hotKey(result.Run{Name: "naive", Kind: result.Simulated, Strategy: "naive", Report: p.Finish()}))
 		b.wantText(t, "#wave", "300 keys refilled together at 31m", "peak 300")
+	})
+
+	t.Run("an event is marked on the columns that had it", func(t *testing.T) {
+		s, err := scenario.Load("node-restart")
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := hotKey()
+		for _, column := range s.Strategies {
+			run := hourWithASpike(column.Name)
+			run.Strategy = column.Use
+			r.Runs = append(r.Runs, run)
+		}
+		r.Scenario = s
+		b.open(t, r)
+		marked := evaluate[[]string](t, b, `[...document.querySelectorAll('#time .plot[aria-label^="Origin"]:has(.event)')].map(p => p.ariaLabel)`)
+		if len(marked) != 1 || !strings.Contains(marked[0], "one-cold-node") {
+			t.Errorf("the restart is marked on %q", marked)
+		}
 	})
 
 	t.Run("equal herds do not hide each other", func(t *testing.T) {

@@ -113,7 +113,7 @@ func (h *htmlReport) overTime() []htmlBlock {
 
 	arrivals := arrivalsBlock(lanes, x)
 	for i := range arrivals.Plots {
-		arrivals.Plots[i].Events = events.ticks(cmp.Or(arrivals.Plots[i].Column, h.columns[0]), x)
+		arrivals.Plots[i].Events = events.ticks(arrivals.Plots[i].Column, x)
 	}
 	arrivals.Notes = append(arrivals.Notes, events.notes()...)
 	calls := block(inFlight, lanes)
@@ -228,8 +228,9 @@ func (h *htmlReport) events() timedEvents {
 				add(c, time.Duration(e.At), e.Do)
 			}
 		}
-		if c.run.Kind != result.HTTP {
-			for _, e := range h.ScenarioOf(c.run).Events {
+		// A column may set events of its own, or none.
+		if own, err := h.ScenarioOf(c.run).ForColumn(entryOf(h.Result, c.run)); err == nil && c.run.Kind != result.HTTP {
+			for _, e := range own.Events {
 				add(c, e.At, e.Do)
 			}
 		}
@@ -239,13 +240,14 @@ func (h *htmlReport) events() timedEvents {
 }
 
 // ticks numbers the events that have room for it, and leaves out those that would be hidden.
+// With no column it gives those of any.
 func (events timedEvents) ticks(c *htmlColumn, x svgAxis) []svgTick {
 	const labelRoom, lineRoom = 0.04, 0.005
 	var ticks []svgTick
 	labelled, drawn := -1.0, -1.0
 	for i, e := range events {
 		t := svgTick{At: x.place(float64(e.at))}
-		if t.At > 1 || t.At < drawn+lineRoom || !slices.Contains(e.columns, c) {
+		if t.At > 1 || t.At < drawn+lineRoom || c != nil && !slices.Contains(e.columns, c) {
 			continue
 		}
 		if drawn = t.At; i < eventsListed && t.At > labelled+labelRoom {
