@@ -60,7 +60,7 @@ func redactFlag(name, value string) string {
 	case "origin-key":
 		return result.RedactSetting("request.path", value)
 	case "origin-match", "metric":
-		return result.RedactSetting("request.expect.body_contains", value)
+		return result.MaskCommand(value)
 	case "set", "vary":
 		path, text, _ := strings.Cut(value, "=")
 		values := []string{text}
