@@ -19,6 +19,8 @@ const (
 	ordersPerBatch = 32
 	// A wait up to longestNap is not broken for replies, which the kernel times.
 	longestNap = 500 * time.Microsecond
+	// A loop that wrote busyWrites requests since it last rested rests for busyRest.
+	busyWrites, busyRest = 32, 450 * time.Microsecond
 )
 
 type orderKind uint8
@@ -74,6 +76,7 @@ type loop struct {
 	scratch []byte
 	polled  []unix.PollFd
 	written []departure
+	writes  int // since the last rest
 }
 
 func newLoop(d *epoll) (*loop, error) {
@@ -174,6 +177,7 @@ func (l *loop) obeyBatch(orders []order) {
 		}
 	}
 	if len(l.written) > 0 {
+		l.writes += len(l.written)
 		l.driver.pacer.departed(l.written)
 	}
 }
@@ -211,6 +215,10 @@ func (l *loop) take(events []unix.EpollEvent) {
 // busier a loop is, the more requests share the cost of a wake-up.
 func (l *loop) rest(until time.Duration, waiters bool) {
 	wait := max(until-l.driver.now(), shortestSleep)
+	if l.writes >= busyWrites {
+		wait = max(wait, busyRest)
+	}
+	l.writes = 0
 	l.mu.Lock()
 	if len(l.inbox) > 0 {
 		l.mu.Unlock()
