@@ -56,6 +56,7 @@ linters:
             - "**/internal/http1/*.go"
             - "**/internal/accesslog/*.go"
             - "**/internal/listen/*.go"
+            - "**/internal/memory/*.go"
             - "**/internal/keyfile/*.go"
             - "!$test"
           allow: # these two import nothing, and stand below all
@@ -80,6 +81,7 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/memory$
             - github.com/stampede/stampede/internal/keyfile$
           deny: *module
         layer-2:
@@ -97,6 +99,7 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/memory$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -119,6 +122,7 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/memory$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -143,6 +147,7 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/memory$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -170,6 +175,7 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/memory$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$
@@ -200,6 +206,7 @@ linters:
             - github.com/stampede/stampede/internal/http1$
             - github.com/stampede/stampede/internal/accesslog$
             - github.com/stampede/stampede/internal/listen$
+            - github.com/stampede/stampede/internal/memory$
             - github.com/stampede/stampede/traffic$
             - github.com/stampede/stampede/probe$
             - github.com/stampede/stampede/internal/strategy$

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/stampede/stampede/internal/suggest"
 )
 
 // columnSections are the parts of a scenario that a column may change. The rest
@@ -46,6 +48,9 @@ func (s *Scenario) forColumn(column Strategy) (own *Scenario, faulty string, err
 	})
 	for _, path := range paths {
 		if section, _, _ := strings.Cut(strings.ToLower(path), "."); !slices.Contains(columnSections, section) {
+			if nearest, ok := suggest.Nearest(section, columnSections); ok {
+				return nil, path, fmt.Errorf("unknown field %.64q; did you mean %q?", section, nearest)
+			}
 			return nil, path, fmt.Errorf("a column cannot set %.64q, since all columns share their requests; start the path with one of %s",
 				path, strings.Join(columnSections, ", "))
 		}

@@ -11,11 +11,17 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // readDocument turns YAML or JSON into a tree that is safe to walk. The file is
 // empty for the value of an override.
 func readDocument(file string, data []byte) (*yaml.Node, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, place{file, 1}.errorf("not text: %w; save the file as UTF-8", err)
+	}
 	read := readYAML
 	// YAML refuses some characters and escapes that JSON strings may hold.
 	if json.Valid(data) {

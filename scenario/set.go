@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/stampede/stampede/internal/suggest"
 )
 
 // Set overrides the field at a dotted path, such as cache.ttl or traffic.0.size.
@@ -113,13 +115,20 @@ func findItem(list reflect.Value, path, step string) (int, error) {
 		}
 		return index, nil
 	}
+	var names []string
 	for i := range list.Len() {
-		if name, ok := fieldNamed(list.Index(i), "name"); ok && step != "" && strings.EqualFold(name.value.String(), step) {
-			return i, nil
+		if name, ok := fieldNamed(list.Index(i), "name"); ok && name.value.String() != "" {
+			if strings.EqualFold(name.value.String(), step) {
+				return i, nil
+			}
+			names = append(names, name.value.String())
 		}
 	}
-	if slices.Contains(fieldNames(reflect.Zero(list.Type().Elem())), step) {
+	if slices.Contains(fieldNames(reflect.Zero(list.Type().Elem())), strings.ToLower(step)) {
 		return 0, fmt.Errorf("%s is a list; say which item, as in %s", path, child(item(path, 0), step))
+	}
+	if nearest, ok := suggest.Nearest(step, names); ok {
+		return 0, fmt.Errorf("%s has no item named %q; did you mean %q?", path, step, nearest)
 	}
 	return 0, fmt.Errorf("%s has no item named %q; give its name, or its index from 0", path, step)
 }

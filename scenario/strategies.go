@@ -71,6 +71,35 @@ func (s *Strategy) settle(e edit) {
 	}
 }
 
+// misspeltField finds a slip for one of a column's own fields, which the reader
+// takes for a setting.
+func (s Strategy) misspeltField() (typed, meant string) {
+	for _, typed := range slices.Sorted(maps.Keys(s.Settings)) {
+		if meant, ok := suggest.Nearest(typed, []string{"use", "name", "set"}); ok {
+			return typed, meant
+		}
+	}
+	return "", ""
+}
+
+// ColumnWarnings lists the settings of a valid scenario's column that will not
+// be followed to the letter.
+func (s *Scenario) ColumnWarnings(column Strategy) []string {
+	own, err := s.ForColumn(column)
+	if err != nil {
+		return nil
+	}
+	var warnings []string
+	for stream := range own.Traffic {
+		for _, warning := range strategy.Warnings(column.Use, column.Settings, own.TTLOf(stream)) {
+			if warning = column.name() + ": " + warning; !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return warnings
+}
+
 func (s *Scenario) checkStrategies(root section) {
 	if !root.length("strategies", len(s.Strategies)) {
 		return
@@ -78,7 +107,10 @@ func (s *Scenario) checkStrategies(root section) {
 	names := uniqueNames{}
 	for i, column := range s.Strategies {
 		c := root.in(item("strategies", i))
+		misspelt, meant := column.misspeltField()
 		switch {
+		case misspelt != "":
+			c.report(misspelt, "unknown field %.64q in %s; did you mean %q?", misspelt, c.path, meant)
 		case column.Use == "":
 			c.fail("", ` needs "use", as in {use: single-flight, jitter: 10s}`)
 		case !slices.Contains(strategy.Names(), column.Use):

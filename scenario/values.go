@@ -36,9 +36,7 @@ func parseInto(into reflect.Value, text string) (err error) {
 			*value = uint64(count)
 		}
 	case *bool:
-		if *value, err = strconv.ParseBool(text); err != nil {
-			err = fmt.Errorf("%.64q must be true or false", text)
-		}
+		*value, err = units.ParseBool(text)
 	default:
 		panic("scenario: no parser for a field of type " + into.Type().String())
 	}

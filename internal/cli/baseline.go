@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -49,11 +48,13 @@ func (f *baselineFlags) load(outline *result.Result) error {
 		holder = b.Result
 	}
 	names := result.Names(holder.Comparable())
+	var known bool
+	b.Column, known = spelling(b.Column, names)
 	switch {
 	case b.Source != "" && len(names) == 0 && !holder.Partial:
 		return fmt.Errorf("--baseline %s has no columns, as after --dry-run; give the result of a run", printable(b.Source))
 	case b.Column == "":
-	case !slices.Contains(names, b.Column):
+	case !known:
 		return fmt.Errorf("--baseline-column: unknown column %q; %s", b.Column, printable(suggest.Hint(b.Column, names)))
 	case b.Source == "" && len(names) == 1:
 		return fmt.Errorf("--baseline-column: %q is the only column, so nothing would be compared or checked; add another, or use --baseline RESULT", b.Column)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/stampede/stampede/internal/memory"
 	"github.com/stampede/stampede/internal/suggest"
 )
 
@@ -53,6 +54,7 @@ func Main(args []string) int {
 	// The first signal winds the run down. A second one kills it.
 	context.AfterFunc(ctx, stop)
 
+	memory.Fit()
 	err := dispatch(ctx, args)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
@@ -74,7 +76,7 @@ func dispatch(ctx context.Context, args []string) error {
 		return exitCode(exitCannotRun)
 	}
 	name, args := args[0], args[1:]
-	switch name {
+	switch strings.ToLower(name) {
 	case "-h", "--help", "help":
 		if len(args) == 0 || args[0] == "help" || strings.HasPrefix(args[0], "-") {
 			printUsage(os.Stdout)
@@ -85,7 +87,7 @@ func dispatch(ctx context.Context, args []string) error {
 		fmt.Println("stampede", version())
 		return nil
 	}
-	found := slices.IndexFunc(commands, func(c command) bool { return c.name == name })
+	found := slices.IndexFunc(commands, func(c command) bool { return strings.EqualFold(c.name, name) })
 	if found < 0 {
 		return unknownCommand(name)
 	}

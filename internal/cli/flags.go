@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/stampede/stampede/internal/suggest"
+	"github.com/stampede/stampede/internal/units"
 )
 
 func newFlagSet(name string) *pflag.FlagSet {
@@ -16,7 +20,41 @@ func newFlagSet(name string) *pflag.FlagSet {
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
 	flags.Usage = func() {}
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.ReplaceAll(strings.ToLower(name), "_", "-"))
+	})
 	return flags
+}
+
+// A count is a flag's whole number, spelt as in a scenario.
+type count int
+
+func (c *count) String() string { return strconv.Itoa(int(*c)) }
+
+func (*count) Type() string { return "int" }
+
+func (c *count) Set(text string) error {
+	n, err := units.ParseCount(text)
+	*c = count(min(n, math.MaxInt))
+	return err
+}
+
+func defineCount(flags *pflag.FlagSet, value *int, name string, byDefault int, usage string) {
+	*value = byDefault
+	flags.Var((*count)(value), name, usage)
+}
+
+// spelling gives the one of names that was typed, in whatever letter case.
+func spelling(typed string, names []string) (string, bool) {
+	if slices.Contains(names, typed) {
+		return typed, true
+	}
+	for _, name := range names {
+		if strings.EqualFold(name, strings.TrimSpace(typed)) {
+			return name, true
+		}
+	}
+	return typed, false
 }
 
 const noConnections = "a fixed number of connections would cap the herd; set the load with --rate"
@@ -42,7 +80,7 @@ var foreignFlags = map[string]string{
 func parseFlags(flags *pflag.FlagSet, args []string) error {
 	err := flags.Parse(args)
 	if err == nil {
-		return nil
+		return refuseLongDash(flags)
 	}
 	// pflag reads -keys as -k -e -y -s, and -header as a call for help.
 	for _, arg := range args {
@@ -58,10 +96,27 @@ func parseFlags(flags *pflag.FlagSet, args []string) error {
 		value, _ := pflag.UnquoteUsage(bare.GetFlag())
 		return fmt.Errorf("--%[1]s needs a value: --%[1]s %s", bare.GetFlag().Name, value)
 	}
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if bad.GetFlag().Value.Type() == "bool" {
+			return fmt.Errorf("--%[1]s takes no value but true or false; type --%[1]s alone", bad.GetFlag().Name)
+		}
+		return fmt.Errorf("--%s: %w", bad.GetFlag().Name, bad.Unwrap())
+	}
 	if _, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
 		err = errors.New("a flag is two dashes and a name")
 	}
 	return fmt.Errorf("%w; see stampede %s --help", err, flags.Name())
+}
+
+// refuseLongDash spots a flag whose two hyphens a chat or a word processor has joined.
+func refuseLongDash(flags *pflag.FlagSet) error {
+	for _, operand := range flags.Args() {
+		typed, _, _ := strings.Cut(operand, "=")
+		if name := strings.TrimLeft(typed, "–—−-"); !strings.HasPrefix(typed, "-") && name != typed && flags.Lookup(name) != nil {
+			return fmt.Errorf("%s starts with a long dash, as pasted text may; type --%s", typed, name)
+		}
+	}
+	return nil
 }
 
 func unknownFlag(flags *pflag.FlagSet, unknown *pflag.NotExistError) error {

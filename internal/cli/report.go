@@ -103,8 +103,8 @@ func (f *reportFlags) run(_ context.Context, operands []string) error {
 // wantedColumns adds to those of --column the one that they are held to.
 func (f *reportFlags) wantedColumns(r *result.Result) []string {
 	b := f.baseline.baseline
-	if len(f.columns) > 0 && b.Source == "" && slices.Contains(result.Names(r.Comparable()), b.Column) {
-		return append(slices.Clone(f.columns), b.Column)
+	if column, known := spelling(b.Column, result.Names(r.Comparable())); known && len(f.columns) > 0 && b.Source == "" {
+		return append(slices.Clone(f.columns), column)
 	}
 	return f.columns
 }
@@ -209,8 +209,9 @@ func keepColumns(r *result.Result, wanted []string) error {
 	for i := range r.Runs {
 		names = append(names, r.Runs[i].Name)
 	}
-	for _, name := range wanted {
-		if !slices.Contains(names, name) {
+	for i, name := range wanted {
+		var known bool
+		if wanted[i], known = spelling(name, names); !known {
 			return fmt.Errorf("--column: no column is named %q; %s", name, suggest.Hint(name, names))
 		}
 	}

@@ -67,6 +67,9 @@ func (f *serveFlags) options(operands []string) (options live.Options, err error
 	if options.Scenario, err = s.ForColumn(options.Strategy); err != nil {
 		return options, err
 	}
+	for _, warning := range s.ColumnWarnings(options.Strategy) {
+		say("warning: %s", warning)
+	}
 	options.Store, err = f.store.address()
 	return options, err
 }

@@ -77,7 +77,7 @@ const maxMemory = 1024
 
 func (f *controlFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&f.addr, "control", "127.0.0.1:9411", "let runs read the calls at `ADDR`; a port alone is on loopback, and 0.0.0.0:PORT is open to other machines")
-	flags.IntVar(&f.memory, "memory", 128, "keep the latest calls, in about `N` MiB")
+	defineCount(flags, &f.memory, "memory", 128, "keep the latest calls, in about `N` MiB")
 }
 
 func (f *controlFlags) recorder() (*sensor.Recorder, error) {

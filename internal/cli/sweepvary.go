@@ -94,6 +94,8 @@ func (v variation) scenarios(base *scenario.Scenario) ([]*scenario.Scenario, err
 	if err != nil {
 		return nil, fmt.Errorf("--vary: %w", err)
 	}
+	// Its copies then share the files that it has read. A value may yet mend a fault.
+	_ = base.Validate()
 	var all []*scenario.Scenario
 	for i, value := range v.values {
 		s := base.Clone()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stampede/stampede/internal/httpload"
 	"github.com/stampede/stampede/internal/run"
+	"github.com/stampede/stampede/internal/suggest"
 )
 
 // targetFlags are those that aim a run at something real.
@@ -33,7 +34,7 @@ func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet))
 		g.StringArrayVar(&f.abortOn, "abort-on", nil, "stop the load and exit with 1 when `'EXPR'` becomes true, such as 'error_rate > 20%' or 'p99 > 2s'; repeat it")
 		g.BoolVar(&f.prime, "prime", false, "request every key once before the run, unjudged")
 		g.BoolVar(&f.allowCommands, "allow-commands", false, "let the scenario's events run their commands")
-		g.IntVar(&f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
+		defineCount(g, &f.maxSpare, "max-spare", httpload.DefaultMaxSpare, "keep at most `N` connections open ahead of need")
 		g.StringVar(&f.driver, "driver", "auto", "send with the driver `NAME`: auto, or portable to keep from using epoll")
 		g.BoolVar(&f.yes, "yes", false, "agree to send over 1,000 requests a second to another machine")
 	})
@@ -48,10 +49,12 @@ func (f *targetFlags) apply(options *run.Options) error {
 	if f.maxSpare < 1 {
 		return errors.New("--max-spare must be 1 or more")
 	}
-	if f.driver != "auto" && f.driver != "portable" {
-		return errors.New("--driver must be auto or portable")
+	drivers := []string{"auto", "portable"}
+	driver, known := spelling(f.driver, drivers)
+	if !known {
+		return fmt.Errorf("--driver: unknown driver %.64q; %s", f.driver, suggest.Hint(f.driver, drivers))
 	}
-	options.MaxSpare, options.Portable = f.maxSpare, f.driver == "portable"
+	options.MaxSpare, options.Portable = f.maxSpare, driver == "portable"
 	if len(f.targets) == 0 {
 		if options.Scenario.RequireTarget {
 			return errors.New("the scenario has require_target: true, and no target is given; add --target URL, or simulate it with --set require_target=false")

@@ -44,9 +44,12 @@ func needsConsent(target http1.Target, peakRate, requests int64, rateFlag string
 		units.Plural(requests, "request"), target.Host, units.Count(peakRate), rateFlag)
 }
 
-// Warnings lists what the scenario asks for and a target will not get.
+// Warnings lists what the scenario asks for and a column will not get.
 func (j *Job) Warnings() []string {
 	var warnings []string
+	for _, column := range j.options.Strategies {
+		warnings = append(warnings, j.options.Scenario.ColumnWarnings(column)...)
+	}
 	for _, c := range j.targets {
 		for _, e := range c.sent.endpoints {
 			warnings = append(warnings, j.endpointWarnings(c, e)...)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stampede/stampede/internal/memory"
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/sim"
 	"github.com/stampede/stampede/internal/stack"
@@ -41,10 +42,18 @@ func simulateAll(ctx context.Context, s *scenario.Scenario, columns []*simulated
 	return group.Wait()
 }
 
+// bytesPerKey is what a stack and its store take before the first request.
+const bytesPerKey = 52
+
 func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
+	err := memory.Share(ctx, int64(s.KeyCount())*bytesPerKey, func(ctx context.Context) error { return c.simulateOnce(ctx, s) })
+	if errors.Is(err, memory.ErrShort) {
+		return fmt.Errorf("simulating %s %w; use fewer keys, a lower rate or a smaller burst, or set origin.timeout", c.run.Name, err)
 	}
+	return err
+}
+
+func (c *simulatedColumn) simulateOnce(ctx context.Context, s *scenario.Scenario) error {
 	s, err := s.ForColumn(c.strategy)
 	if err != nil {
 		return err
@@ -56,6 +65,8 @@ func (c *simulatedColumn) simulate(ctx context.Context, s *scenario.Scenario) er
 		c.progress.set(Status{Phase: Running, Now: now, Calls: calls, CountsCalls: true})
 	})
 	switch {
+	case err != nil && errors.Is(context.Cause(ctx), memory.ErrShort):
+		return err
 	case errors.Is(err, context.Canceled):
 		judge.Interrupt()
 	case err != nil:

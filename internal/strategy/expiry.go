@@ -1,6 +1,11 @@
 package strategy
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/internal/units"
+)
 
 // forever outlasts any run, and can still be added to a time.
 const forever = 100 * 365 * 24 * time.Hour
@@ -15,14 +20,22 @@ type expiry struct {
 var noJitter = share{0, "none"}
 
 func newExpiry(s *settings, jitter share) expiry {
-	return expiry{
+	x := expiry{
 		ttl:    s.ttl,
-		jitter: s.partOfTTL("jitter", jitter, "each value's TTL is longer or shorter by up to this much"),
+		jitter: s.followingTTL("jitter", jitter, "each value's TTL is longer or shorter by up to this much", parseDuration),
 	}
+	// Cutting only the short side would lengthen the mean life, and flatter the strategy.
+	if x.jitter > x.ttl {
+		s.warnings = append(s.warnings, fmt.Sprintf("a jitter of %s is more than the TTL, so it counts as %s and values live from 0 to %s; shorten it, or raise cache.ttl",
+			units.ExactDuration(x.jitter), units.ExactDuration(x.ttl), units.ExactDuration(2*x.ttl)))
+		x.jitter = x.ttl
+	}
+	return x
 }
 
 func (x *expiry) Lifetime(random float64) (fresh, keep time.Duration) {
-	fresh = x.ttl + time.Duration((2*random-1)*float64(x.jitter))
+	// To a store, a life of zero would mean for ever, or be an error.
+	fresh = max(x.ttl+time.Duration((2*random-1)*float64(x.jitter)), min(x.ttl, shortestPeriod))
 	return fresh, fresh + x.staleFor
 }
 

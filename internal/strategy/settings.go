@@ -31,7 +31,14 @@ type settings struct {
 	typed    map[string]string
 	declared []SettingInfo
 	fault    error
+	warnings []string
 }
+
+// The limits, which docs/limits.md lists. They keep times from overflowing.
+const (
+	maxDays   = 365
+	maxFactor = 1_000_000
+)
 
 func declare[T any](s *settings, info SettingInfo, byDefault T, parse func(string) (T, error)) T {
 	s.declared = append(s.declared, info)
@@ -61,7 +68,7 @@ func (s *settings) period(name string, byDefault time.Duration, summary string) 
 }
 
 func parsePeriod(text string) (time.Duration, error) {
-	d, err := units.ParseDuration(text)
+	d, err := parseTime(text)
 	if err == nil && d < shortestPeriod {
 		err = fmt.Errorf("%s is too short; use %v or more", text, shortestPeriod)
 	}
@@ -74,6 +81,8 @@ func (s *settings) factor(name string, least float64, summary string) float64 {
 		n, err := units.ParseNumber(text)
 		if err == nil && n < least {
 			err = fmt.Errorf("%s is too small; use %v or more", text, least)
+		} else if n > maxFactor {
+			err = fmt.Errorf("%s is above the limit of %s", text, units.Count(maxFactor))
 		}
 		return n, err
 	})
@@ -83,7 +92,7 @@ func (s *settings) factor(name string, least float64, summary string) float64 {
 // that default can be typed too.
 func (s *settings) limit(name, unbounded, summary string) int {
 	return declare(s, SettingInfo{name, unbounded, summary}, math.MaxInt, func(text string) (int, error) {
-		if text == unbounded {
+		if strings.EqualFold(text, unbounded) {
 			return math.MaxInt, nil
 		}
 		n, err := units.ParseCount(text)
@@ -117,34 +126,33 @@ func (s *settings) partOfTTL(name string, byDefault share, summary string) time.
 }
 
 func (s *settings) boolean(name string, byDefault bool, summary string) bool {
-	return declare(s, SettingInfo{name, strconv.FormatBool(byDefault), summary}, byDefault, parseBoolean)
-}
-
-func parseBoolean(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "on":
-		return true, nil
-	case "false", "no", "off":
-		return false, nil
-	}
-	return false, fmt.Errorf("%.64q is neither true nor false", text)
+	return declare(s, SettingInfo{name, strconv.FormatBool(byDefault), summary}, byDefault, units.ParseBool)
 }
 
 // choice declares one word of several. The first is the default.
 func (s *settings) choice(name string, words []string, summary string) string {
 	return declare(s, SettingInfo{name, words[0], summary}, words[0], func(text string) (string, error) {
-		if !slices.Contains(words, text) {
+		word := strings.ToLower(text)
+		if !slices.Contains(words, word) {
 			return "", fmt.Errorf("unknown value %.64q; %s", text, suggest.Hint(text, words))
 		}
-		return text, nil
+		return word, nil
 	})
 }
 
 func parseDuration(text string) (time.Duration, error) {
-	if text == "none" {
+	if strings.EqualFold(text, "none") {
 		return 0, nil
 	}
-	return units.ParseDuration(text)
+	return parseTime(text)
+}
+
+func parseTime(text string) (time.Duration, error) {
+	d, err := units.ParseDuration(text)
+	if d > maxDays*24*time.Hour {
+		err = fmt.Errorf("%s is above the limit of %d days", text, maxDays)
+	}
+	return d, err
 }
 
 // check returns the first setting that was never declared, or else the first

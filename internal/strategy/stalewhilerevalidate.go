@@ -1,6 +1,10 @@
 package strategy
 
-import "time"
+import (
+	"time"
+
+	"github.com/stampede/stampede/internal/units"
+)
 
 // staleWhileRevalidate replies with an expired value at once, and replaces it
 // in the background. Both its allowances count from the expiry, as those of
@@ -25,7 +29,7 @@ func newStaleWhileRevalidate(s *settings) Strategy {
 
 // parseAllowance reads a length of time, or true for one without end.
 func parseAllowance(text string) (time.Duration, error) {
-	switch on, err := parseBoolean(text); {
+	switch on, err := units.ParseBool(text); {
 	case err != nil:
 		return parseDuration(text)
 	case on:

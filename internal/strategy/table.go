@@ -98,3 +98,14 @@ func Check(use string, typed map[string]string, ttl time.Duration) error {
 	_, err := New(use, typed, ttl)
 	return err
 }
+
+// Warnings lists the settings that New takes, but not quite as they were typed.
+func Warnings(use string, typed map[string]string, ttl time.Duration) []string {
+	s := &settings{typed: typed, ttl: ttl}
+	for _, row := range table {
+		if row.name == use {
+			row.build(s)
+		}
+	}
+	return s.warnings
+}

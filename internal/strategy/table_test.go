@@ -14,8 +14,11 @@ func TestBadSettings(t *testing.T) {
 		{"refresh-ahead", "windw", "1s", `did you mean "window"?`},
 		{"naive", "gate", "true", `naive has no setting "gate"`},
 		{"refresh-ahead", "window", "5s", "not shorter than the TTL"},
-		{"refresh-ahead", "gate", "maybe", "neither true nor false"},
-		{"jitter", "jitter", "10s", "not shorter than the TTL"},
+		{"refresh-ahead", "gate", "maybe", "must be true or false"},
+		{"stale-while-revalidate", "stale_for", "366d", "limit of 365 days"},
+		{"lease", "poll", "100000d", "limit of 365 days"},
+		{"xfetch", "beta", "1e300", "limit of 1,000,000"},
+		{"xfetch", "beta", "NaN", "not a number"},
 		{"naive", "jitter", "-1s", "negative"},
 		{"single-flight", "wait_timeout", "100", "needs a unit"},
 		{"single-flight", "fallback", "stal", `did you mean "stale"?`},
@@ -55,6 +58,36 @@ func TestJitterGoesWithEveryStrategy(t *testing.T) {
 		if shortest != 8*time.Second || longer != 11*time.Second || keep < longer {
 			t.Errorf("%s: lifetimes %v and %v, kept %v; want 8s and 11s", info.Name, shortest, longer, keep)
 		}
+	}
+}
+
+func TestSettingsTakeAnyCase(t *testing.T) {
+	for use, typed := range map[string]map[string]string{
+		"single-flight": {"fallback": "Stale", "wait_timeout": "None"},
+		"cron-refresh":  {"top": "ALL"},
+	} {
+		if err := Check(use, typed, time.Second); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestJitterAboveTheTTLKeepsTheMeanLife(t *testing.T) {
+	typed := map[string]string{"jitter": "10s"}
+	s, err := New("single-flight", typed, 5*time.Second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for random, want := range map[float64]time.Duration{0: time.Millisecond, 0.25: 2500 * time.Millisecond, 0.5: 5 * time.Second, 1: 10 * time.Second} {
+		if got, _ := s.Lifetime(random); got != want {
+			t.Errorf("a draw of %v lives %v, want %v", random, got, want)
+		}
+	}
+	if got := Warnings("single-flight", typed, 5*time.Second); len(got) != 1 || !strings.Contains(got[0], "counts as 5s") {
+		t.Errorf("warnings: %q", got)
+	}
+	if got := Warnings("single-flight", typed, 10*time.Second); got != nil {
+		t.Errorf("a jitter that fits has warnings: %q", got)
 	}
 }
 

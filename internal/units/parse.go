@@ -20,14 +20,23 @@ var (
 	numberPattern = regexp.MustCompile(`^([+-]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?) ?([kKM]?)$`)
 	// Digits come in threes, or in twos before the last three as in 1,00,000.
 	groupedPattern = regexp.MustCompile(`^[+-]?[1-9](?:\d{0,2}(?:,\d{3})+|\d?(?:,\d\d)+,\d{3})(?:\.\d*)?$`)
-	// In much of Europe 10.000 is ten thousand.
-	pointedPattern = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
-	termPattern    = regexp.MustCompile(`^([\d.][\d.,_]*) ?(\pL*) ?`)
-	ratePattern    = regexp.MustCompile(`(?i)^(.*?) ?(?:[rq]ps|(?:r|reqs?|requests?)? ?(?:/| per ) ?(.+))$`)
+	// A comma that cannot set thousands apart is a decimal one. 10,00 is more
+	// likely a slip.
+	decimalCommaPattern = regexp.MustCompile(`^[+-]?(?:0,\d+|\d+,(?:\d|[1-9]\d|0[1-9]))$`)
+	// In much of Europe 1,500 is one and a half, and 10.000 is ten thousand.
+	oneCommaPattern = regexp.MustCompile(`^[+-]?[1-9]\d{0,2},\d{3}(?: ?[kKM])?$`)
+	spacedPattern   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[ '’]\d{3})+`)
+	pointedPattern  = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+	termPattern     = regexp.MustCompile(`^([\d.][\d.,_]*) ?(\pL*) ?`)
+	ratePattern     = regexp.MustCompile(`(?i)^(.*?) ?(?:[rq]ps|(?:r|reqs?|requests?)? ?(?:/| per ) ?(.+))$`)
 )
 
-// ParseNumber reads a finite number: 0.8, -2, 1e6, 10,000, 10_000, 10k or 2M.
+// ParseNumber reads a finite number that may well have decimals: 0.8, 0,8, -2,
+// 1e6, 10_000, 10k or 2M.
 func ParseNumber(text string) (float64, error) {
+	if oneCommaPattern.MatchString(tidy(text)) {
+		return 0, ambiguousComma(text)
+	}
 	exact, err := parseExact(tidy(text))
 	if err != nil {
 		return 0, err
@@ -39,7 +48,8 @@ func ParseNumber(text string) (float64, error) {
 	return number, nil
 }
 
-// ParseCount reads a whole number of zero or more, in any form that ParseNumber takes.
+// ParseCount reads a whole number of zero or more, such as 10,000, or in any
+// form that ParseNumber takes.
 func ParseCount(text string) (int64, error) {
 	exact, err := parseExact(tidy(text))
 	switch {
@@ -72,6 +82,10 @@ func ParseRate(text string) (float64, error) {
 	}
 	if period == 0 || !numberPattern.MatchString(count) {
 		return 0, fmt.Errorf("%s is not a rate; write it like 500, 2k/s or 30000/m", quote(text))
+	}
+	// Only a final zero marks it out from a computed rate, such as 333.333.
+	if pointedPattern.MatchString(count) && strings.HasSuffix(count, "0") {
+		return 0, fmt.Errorf("the point in %s is ambiguous; write thousands without it, and decimals without a final zero", quote(text))
 	}
 	exact, err := parseExact(count)
 	if err != nil {
@@ -114,6 +128,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%s needs a unit, such as %[2]ss or %[2]sms", quote(text), whole)
 		case !bare && !known:
 			return 0, malformed
+		case unit >= time.Second && oneCommaPattern.MatchString(term[1]):
+			return 0, ambiguousComma(text)
 		}
 		total.Add(total, amount.Mul(amount, big.NewRat(int64(unit), 1)))
 		rest = rest[len(term[0]):]
@@ -128,13 +144,24 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(nanoseconds.Int64()), nil
 }
 
+// ParseBool reads true, yes or on, or false, no or off, in any letter case.
+func ParseBool(text string) (bool, error) {
+	switch strings.ToLower(tidy(text)) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%s must be true or false", quote(text))
+}
+
 func durationUnit(name string) (time.Duration, bool) {
 	switch name {
 	case "ns":
 		return time.Nanosecond, true
 	case "us", "µs", "μs": // the micro sign and the Greek letter
 		return time.Microsecond, true
-	case "ms", "msec", "millisecond", "milliseconds":
+	case "ms", "msec", "msecs", "millisecond", "milliseconds":
 		return time.Millisecond, true
 	case "s", "sec", "secs", "second", "seconds":
 		return time.Second, true
@@ -155,8 +182,10 @@ func parseExact(text string) (*big.Rat, error) {
 	if parts == nil || len(text) > longestText {
 		return nil, malformed
 	}
-	if strings.Contains(parts[1], ",") && !groupedPattern.MatchString(parts[1]) {
-		return nil, fmt.Errorf("the comma in %s is ambiguous; use a point for decimals, as in 1.5, and commas only for thousands", quote(text))
+	if decimalCommaPattern.MatchString(parts[1]) {
+		parts[1] = strings.Replace(parts[1], ",", ".", 1)
+	} else if strings.Contains(parts[1], ",") && !groupedPattern.MatchString(parts[1]) || parts[2] != "" && oneCommaPattern.MatchString(text) {
+		return nil, ambiguousComma(text)
 	}
 	exact, ok := new(big.Rat).SetString(strings.NewReplacer(",", "", "_", "").Replace(parts[1]))
 	if !ok {
@@ -171,8 +200,17 @@ func parseExact(text string) (*big.Rat, error) {
 	return exact, nil
 }
 
-// tidy trims the text and turns each run of spaces, of any kind, into one.
-func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+var thousandsMarks = strings.NewReplacer(" ", "", "'", "", "’", "")
+
+// tidy trims the text, turns each run of spaces of any kind into one, and closes
+// up 10 000 and 10'000.
+func tidy(text string) string {
+	return spacedPattern.ReplaceAllStringFunc(strings.Join(strings.Fields(text), " "), thousandsMarks.Replace)
+}
+
+func ambiguousComma(text string) error {
+	return fmt.Errorf("the comma in %s is ambiguous; write decimals with a point, as in 1.5, and thousands with nothing, as in 1500", quote(text))
+}
 
 func negative(text string) error {
 	return fmt.Errorf("%s is negative; it must be 0 or more", quote(text))
