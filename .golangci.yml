@@ -112,6 +112,7 @@ linters:
             - "**/internal/result/*.go"
             - "**/internal/store/*.go"
             - "**/internal/starter/*.go"
+            - "**/internal/inspect/*.go"
             - "!$test"
           allow:
             - github.com/stampede/stampede/histogram$
@@ -158,6 +159,7 @@ linters:
             - github.com/stampede/stampede/internal/storage$
             - github.com/stampede/stampede/internal/store$
             - github.com/stampede/stampede/internal/starter$
+            - github.com/stampede/stampede/internal/inspect$
           deny: *module
         layer-5:
           list-mode: lax
@@ -190,6 +192,7 @@ linters:
             - github.com/stampede/stampede/internal/storage$
             - github.com/stampede/stampede/internal/store$
             - github.com/stampede/stampede/internal/starter$
+            - github.com/stampede/stampede/internal/inspect$
           deny: *module
         layer-6:
           list-mode: lax
@@ -224,6 +227,7 @@ linters:
             - github.com/stampede/stampede/internal/storage$
             - github.com/stampede/stampede/internal/store$
             - github.com/stampede/stampede/internal/starter$
+            - github.com/stampede/stampede/internal/inspect$
           deny: *module
         flags-and-progress:
           list-mode: lax

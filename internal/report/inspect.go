@@ -1,0 +1,244 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/stampede/stampede/internal/inspect"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// InspectionJSON writes the shape of a log as JSON.
+func InspectionJSON(w io.Writer, s *inspect.Summary) error {
+	// JSON would pass some of a terminal's control characters as they are.
+	safe := *s
+	safe.Hottest = slices.Clone(s.Hottest)
+	for i, key := range s.Hottest {
+		safe.Hottest[i].Path = printable(key.Path)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(safe)
+}
+
+// Inspection writes the shape of a log for a terminal.
+func Inspection(w io.Writer, s *inspect.Summary, style Style) error {
+	p := newPage(style)
+	p.field("read", describeLogLines(s.Read)...)
+	p.field("requests", units.Count(s.Requests)+describeLogKeys(s))
+	length := s.Span.String()
+	if s.Start != nil {
+		length += ", from " + s.Start.Format("2006-01-02 15:04:05 MST")
+	}
+	p.field("span", length)
+	p.field("rate", fmt.Sprintf("mean %s/s; peak %s/s at %s, %s the mean", decimal(s.MeanRate), units.Count(s.PeakRate), instant(s.PeakAt), times(s.PeakToMean)))
+	p.logRate(s.Timeline)
+	p.logClumping(s)
+	p.logKeys(s)
+	if s.Imitation != nil {
+		p.imitation(s.Imitation)
+	}
+	p.gap()
+	p.wrap("Replay the log against the strategies, or add --target URL:")
+	p.line("  " + printable(s.Replay)) // unfolded, to be pasted
+	return p.writeTo(w)
+}
+
+func describeLogLines(r inspect.Read) []string {
+	lines := []string{fmt.Sprintf("%s (%s), %s skipped", units.Plural(r.Lines, "line"), list(r.Formats), units.Count(r.Skipped))}
+	if first := r.FirstSkipped; first != nil {
+		lines = append(lines, fmt.Sprintf("first skipped: %s:%d: %s", first.File, first.Line, first.Cause))
+	}
+	var leftOut []string
+	for _, reason := range []struct {
+		count int64
+		words string
+	}{
+		{r.OtherMethod, "with another method (see --methods)"},
+		{r.OtherHost, "for another host"},
+		{r.OutsideWindow, "outside the window"},
+		{r.NoRequest, "with no request"},
+	} {
+		if reason.count > 0 {
+			leftOut = append(leftOut, units.Count(reason.count)+" "+reason.words)
+		}
+	}
+	if leftOut != nil {
+		lines = append(lines, "left out: "+list(leftOut))
+	}
+	return lines
+}
+
+func describeLogKeys(s *inspect.Summary) string {
+	if !s.Read.HasPaths {
+		return ", all taken as one key, since the log has no paths"
+	}
+	keys := " for " + units.Plural(int64(s.Keys), "key")
+	if s.Read.Hosts > 1 {
+		keys += ", on several hosts (--log-host picks one)"
+	}
+	return keys
+}
+
+func (p *page) logRate(t inspect.Timeline) {
+	if len(t.Requests) < 2 {
+		return
+	}
+	const nameWidth = 6
+	width := time.Duration(t.Width)
+	// Every bar takes whole slices, or every slice whole bars.
+	room := min(p.Width-nameWidth-noteWidth, maxBars)
+	slicesInBar, repeats := (len(t.Requests)+room-1)/room, max(room/len(t.Requests), 1)
+	peak, mean := series{name: "peak", colours: text.Colors{text.FgYellow}}, series{name: "mean"}
+	var highestMean float64
+	const fine = 1000 // bars are whole numbers, and a mean may be far below 1
+	for first := 0; first < len(t.Requests); first += slicesInBar {
+		end := min(first+slicesInBar, len(t.Requests))
+		var requests int64
+		for _, count := range t.Requests[first:end] {
+			requests += count
+		}
+		rate := float64(requests) / (time.Duration(end-first) * width).Seconds()
+		highestMean = max(highestMean, rate)
+		for range repeats {
+			peak.bars = append(peak.bars, fine*slices.Max(t.PeakRate[first:end]))
+			mean.bars = append(mean.bars, int64(math.Ceil(fine*rate)))
+		}
+	}
+	peak.note, mean.note = "to "+units.Count(slices.Max(t.PeakRate))+"/s", "to "+decimal(highestMean)+"/s"
+	each := time.Duration(slicesInBar) * width
+	c := chart{
+		title:  "the busiest second and the mean rate of each " + units.Duration(each) + " (· is none)",
+		series: []series{peak, mean},
+		height: func(value, greatest float64) float64 { return value / greatest },
+	}
+	if each == time.Second {
+		peak.name = "rate"
+		c.title, c.series = "requests in each second (· is none)", []series{peak}
+	}
+	bars := len(peak.bars)
+	length := each * time.Duration(bars/repeats)
+	step := tickStep(max(length/time.Duration(max(bars/8, 1)), time.Second))
+	for n := range length/step + 1 {
+		c.ticks = append(c.ticks, tick{barAt(n*step, length, bars), units.Duration(n * step)})
+	}
+	p.chart(c, nameWidth, bars)
+}
+
+func (p *page) logClumping(s *inspect.Summary) {
+	if len(s.Clumping) == 0 {
+		p.gap()
+		p.wrap("The log is too short to tell how clumped it is.")
+		return
+	}
+	g := grid{header: []string{"in windows of"}, rows: [][]string{{"all requests"}}}
+	sameKey := []string{"on the same key"}
+	for _, c := range s.Clumping {
+		g.header = append(g.header, c.Window.String())
+		g.rows[0] = append(g.rows[0], times(c.All))
+		sameKey = append(sameKey, times(c.SameKey))
+	}
+	if s.Keys > 1 {
+		g.rows = append(g.rows, sameKey)
+	}
+	p.list("clumping: variance against Poisson, which is 1×", g, 1, columnGap)
+	p.wrap(judgeClumping(s.Clumping, s.T))
+}
+
+// judgeClumping speaks of the window nearest T, where clumps become herds.
+func judgeClumping(figures []inspect.Clumping, t probe.Millis) string {
+	distance := func(c inspect.Clumping) float64 { return math.Abs(math.Log(float64(c.Window) / float64(t))) }
+	near := figures[0]
+	for _, c := range figures {
+		if distance(c) < distance(near) {
+			near = c
+		}
+	}
+	opening, margin := "Within "+near.Window.String()+", ", 1+max(near.Noise, 0.5)
+	switch {
+	case near.SameKey > margin:
+		return opening + "requests for a key come in clumps or sudden surges, so its herds can be larger than its mean rate suggests."
+	case near.All > margin:
+		return opening + "requests come in clumps or sudden surges, but spread over many keys."
+	case near.All < 1/margin:
+		return opening + "requests are more even than random ones."
+	}
+	return opening + "requests are about as clumped as random ones."
+}
+
+func (p *page) logKeys(s *inspect.Summary) {
+	g := grid{header: []string{"#", "key", "requests", "share", "typical", "worst", "at"}}
+	if s.Read.WholeSeconds {
+		g.header = append(g.header, "at most")
+	}
+	for _, key := range s.Hottest {
+		at := key.WorstAt
+		if s.Read.WholeSeconds || at >= probe.Seconds(time.Minute) {
+			at -= at % probe.Seconds(time.Second)
+		}
+		row := []string{strconv.Itoa(key.Rank), "", units.Count(key.Requests), percent(key.Share), units.Count(key.TypicalHerd), units.Count(key.WorstHerd), at.String()}
+		if key.HerdAtMost != nil {
+			row = append(row, units.Count(*key.HerdAtMost))
+		}
+		g.rows = append(g.rows, row)
+	}
+	// The paths get whatever room the figures leave.
+	room := p.Width
+	for c, width := range g.widths() {
+		if c != 1 {
+			room -= max(width, widthOf(g.header[c])) + narrowGap
+		}
+	}
+	for i, key := range s.Hottest {
+		g.rows[i][1] = shortenPath(printable(key.Path), max(room, 12))
+	}
+	p.list("hottest keys, and the herd of each for T = "+s.T.String(), g, 2, narrowGap)
+	notes := []string{"A herd is the request that finds a key expired, and all for it within T: typical if it expires at a random moment, and worst if at the time shown. Set T with --latency."}
+	if n := len(s.Hottest); n > 0 && s.Hottest[n-1].Rank != n {
+		notes = append(notes, "A key out of rank is listed for its herd.")
+	}
+	p.wrap(strings.Join(notes, " "), text.Faint)
+	if s.Read.WholeSeconds {
+		p.gap()
+		p.lead("NOTE:", text.Colors{text.Bold, text.FgYellow}, `Times are in whole seconds, which hides finer clumps. These herds take each second's requests to be spread over it; "at most" takes them to come together.`)
+	}
+}
+
+// shortenPath cuts the middle, since paths tend to differ at their ends.
+func shortenPath(path string, width int) string {
+	if widthOf(path) <= width {
+		return path
+	}
+	runes := []rune(path)
+	for kept := min(width, len(runes)) - 1; ; kept-- {
+		if short := string(runes[:kept/2]) + "…" + string(runes[len(runes)-(kept+1)/2:]); widthOf(short) <= width {
+			return short
+		}
+	}
+}
+
+func (p *page) imitation(m *inspect.Imitation) {
+	row := func(label string, s inspect.Shape) []string {
+		return []string{label, units.Count(s.Requests), units.Count(s.PeakRate) + "/s", units.Count(s.Keys), percent(s.HotShare), units.Count(s.WorstHerd)}
+	}
+	p.list("wrote "+m.File+", which has none of the log's URLs", grid{
+		header: []string{"", "requests", "peak", "keys", "hottest", "worst herd"},
+		rows:   [][]string{row("log", m.Log), row("scenario", m.Scenario)},
+	}, 1, columnGap)
+	if off := ratio(m.Scenario.WorstHerd, m.Log.WorstHerd); off < 2.0/3 && m.Log.WorstHerd >= 10 {
+		p.lead("NOTE:", text.Colors{text.Bold, text.FgYellow}, "The scenario's herds are milder than the log's. Trust a pass only from a replay.")
+	}
+	p.gap()
+	p.wrap("Set its TTL, then run it. This --rate doubles its traffic:")
+	p.line("  " + printable(m.Run))
+}
