@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/units"
@@ -45,6 +47,19 @@ func (s *Scenario) KeyName(key int) string {
 		return x.endpoints[e].name(key)
 	}
 	return ""
+}
+
+// KeyIsLogged reports whether a key's name is a path and query from a log,
+// which may hold a secret.
+func (s *Scenario) KeyIsLogged(key int) bool {
+	x := s.index()
+	e := x.endpointOf(key)
+	return e >= 0 && x.endpoints[e].log != nil
+}
+
+// SendsOnlyLoggedURIs reports whether [Stream.SendsLoggedURIs] holds for every stream.
+func (s *Scenario) SendsOnlyLoggedURIs() bool {
+	return len(s.Traffic) > 0 && !slices.ContainsFunc(s.Traffic, func(stream Stream) bool { return !stream.SendsLoggedURIs() })
 }
 
 // KeyEndpoint gives the index in Endpoints for a key, or -1 for a number
@@ -114,8 +129,9 @@ func (s *Scenario) checkSharedTTLs(root section) {
 					continue
 				}
 				if key, ok := x.streams[i].keys.shared(x.streams[j].keys); ok {
+					name, _, _ := strings.Cut(e.name(key), "?") // a logged query may hold a secret
 					root.in(item("traffic", i)).report("ttl", "%s and %s send the same request for key %.64q, with TTLs of %s and %s; give them one ttl, or each its own request.path or keys",
-						item("traffic", j), item("traffic", i), e.name(key), units.ExactDuration(s.TTLOf(j)), units.ExactDuration(s.TTLOf(i)))
+						item("traffic", j), item("traffic", i), name, units.ExactDuration(s.TTLOf(j)), units.ExactDuration(s.TTLOf(i)))
 					return
 				}
 			}

@@ -56,6 +56,9 @@ func (s *Scenario) checkEvents(root section) {
 }
 
 func (s *Scenario) describeNames() string {
+	if slices.ContainsFunc(s.Traffic, Stream.SendsLoggedURIs) {
+		return "give a logged key as its path and query, such as /items/7?page=2"
+	}
 	if slices.ContainsFunc(s.Traffic, func(stream Stream) bool { return s.keysOf(&stream).Real() }) {
 		return fmt.Sprintf("give a key as it is listed, such as %.64q", s.KeyName(0))
 	}

@@ -19,7 +19,12 @@ func (s *Scenario) Flat(ctx context.Context) (*Scenario, error) {
 	streams := flat.Traffic
 	flat.Traffic = nil
 	for i, stream := range streams {
-		into[i] = slices.IndexFunc(flat.Traffic, func(other Stream) bool { return other.Keys == nil })
+		if stream.SendsLoggedURIs() {
+			stream.Arrivals = "even"
+			into[i], flat.Traffic = len(flat.Traffic), append(flat.Traffic, stream)
+			continue
+		}
+		into[i] = slices.IndexFunc(flat.Traffic, func(other Stream) bool { return other.Keys == nil && !other.Replays() })
 		if into[i] >= 0 && stream.Keys == nil && s.StreamNames() == nil {
 			continue
 		}
@@ -42,7 +47,9 @@ func (s *Scenario) Flat(ctx context.Context) (*Scenario, error) {
 		}
 	}
 	for i, count := range counts {
-		flat.Traffic[i].Rate = Rate(float64(count) / s.Duration.Seconds())
+		if !flat.Traffic[i].Replays() {
+			flat.Traffic[i].Rate = Rate(float64(count) / s.Duration.Seconds())
+		}
 	}
 	return flat, nil
 }

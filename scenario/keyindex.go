@@ -18,9 +18,11 @@ type keyIndex struct {
 }
 
 // An endpoint's keys are those from first on: the numbered ones in order, and
-// then the real ones as they were met.
+// then the real ones as they were met. At an endpoint of logged URIs, the keys
+// of its first log are the numbered ones, so that they need no copy.
 type endpoint struct {
 	first, numbered int
+	log             *replayedLog
 	ranges          []keyRange
 	names           []string
 	byName          map[string]int32 // to an index of names
@@ -41,6 +43,7 @@ type indexedStream struct {
 type keySource struct {
 	first, count int
 	names        *string // the first of them; nil for numbered keys
+	log          *replayedLog
 }
 
 // A keySet is a stream's keys, hottest first: those listed, or else count keys
@@ -73,7 +76,7 @@ func (x *keyIndex) fits(s *Scenario) bool {
 	}
 	for i := range x.streams {
 		was, is := &x.streams[i], &s.Traffic[i]
-		if was.source != s.keysOf(is).source() || !sameAsTyped(was.request, is.Request) {
+		if was.source != s.sourceOf(is) || !sameAsTyped(was.request, is.Request) {
 			return false
 		}
 	}
@@ -85,7 +88,7 @@ func (s *Scenario) buildIndex() *keyIndex {
 	var requests []Request
 	for i := range s.Traffic {
 		stream, request := &x.streams[i], s.RequestOf(i)
-		stream.source = s.keysOf(&s.Traffic[i]).source()
+		stream.source = s.sourceOf(&s.Traffic[i])
 		if own := s.Traffic[i].Request; own != nil {
 			stream.request, x.request = new(own.clone()), new(s.Request.clone())
 		}
@@ -95,7 +98,10 @@ func (s *Scenario) buildIndex() *keyIndex {
 		}
 		e := x.endpoints[stream.endpoint]
 		e.streams = append(e.streams, i)
-		if source := stream.source; source.names == nil {
+		if source := stream.source; source.log != nil {
+			e.log = cmp.Or(e.log, source.log)
+			e.numbered = e.log.Targets.Len()
+		} else if source.names == nil {
 			e.ranges = append(e.ranges, keyRange{source.first, source.first + source.count})
 		}
 	}
@@ -106,7 +112,7 @@ func (s *Scenario) buildIndex() *keyIndex {
 		for _, i := range e.streams {
 			stream := &x.streams[i]
 			if sets[stream.source] == nil {
-				sets[stream.source] = e.add(s.keysOf(&s.Traffic[i]))
+				sets[stream.source] = e.add(stream.source, s.keysOf(&s.Traffic[i]))
 			}
 			stream.keys = sets[stream.source]
 		}
@@ -132,9 +138,14 @@ func (e *endpoint) mergeRanges() {
 }
 
 // add numbers the real keys that are new to the endpoint.
-func (e *endpoint) add(k *Keys) *keySet {
+func (e *endpoint) add(source keySource, k *Keys) *keySet {
 	names := k.names()
-	if len(names) == 0 {
+	switch {
+	case source.log != nil && source.log == e.log:
+		return &keySet{first: e.first, count: source.count}
+	case source.log != nil:
+		names = source.log.names()
+	case len(names) == 0:
 		first, _ := e.numberOf(k.First)
 		return &keySet{first: first, count: k.source().count}
 	}
@@ -160,6 +171,10 @@ func (e *endpoint) find(name string) (int, bool) {
 	if i, listed := e.byName[name]; listed {
 		return e.first + e.numbered + int(i), true
 	}
+	if e.log != nil {
+		key, logged := e.log.find(name)
+		return e.first + key, logged
+	}
 	// To a cache, 07 and +7 are not the key 7.
 	if e.numbered == 0 || name == "" || name != "0" && (name[0] < '1' || name[0] > '9') {
 		return 0, false
@@ -184,6 +199,12 @@ func (e *endpoint) numberOf(name int) (int, bool) {
 
 func (e *endpoint) name(key int) string {
 	key -= e.first
+	if e.log != nil {
+		if key < e.numbered {
+			return e.log.Targets.At(key)
+		}
+		key -= e.numbered
+	}
 	for _, r := range e.ranges {
 		if key < r.end-r.first {
 			return strconv.Itoa(r.first + key)

@@ -13,6 +13,13 @@ var picks = []string{string(traffic.Uniform), string(traffic.Zipf), string(traff
 
 func (s *Scenario) keysOf(stream *Stream) *Keys { return cmp.Or(stream.Keys, &s.Keys) }
 
+func (s *Scenario) sourceOf(stream *Stream) keySource {
+	if stream.SendsLoggedURIs() {
+		return keySource{count: stream.log.Targets.Len(), log: stream.log}
+	}
+	return s.keysOf(stream).source()
+}
+
 func (k *Keys) source() keySource {
 	if names := k.names(); len(names) > 0 {
 		return keySource{count: len(names), names: &names[0]}
@@ -30,6 +37,9 @@ func (s *Scenario) trafficKeys(stream int) traffic.Keys {
 	keys := traffic.Keys{Count: set.count, Pick: traffic.Pick(k.Pick), Skew: k.Skew}
 	if k.Real() && k.Pick == "" {
 		keys.Pick, keys.Skew = traffic.Zipf, defaultSkew
+	}
+	if s.Traffic[stream].SendsLoggedURIs() {
+		keys.Pick, keys.Skew = traffic.Cycle, 0 // only even arrivals pick
 	}
 	if set.first > 0 || set.listed != nil {
 		keys.Number = set.at

@@ -60,6 +60,11 @@ func (s *Scenario) anchorFiles(folder string, kept []*string) (err error) {
 func (s *Scenario) files() []*string {
 	files := []*string{&s.Request.BodyFile, &s.Keys.File}
 	for _, stream := range s.Traffic {
+		for i, file := range stream.File {
+			if file != standardInput {
+				files = append(files, &stream.File[i])
+			}
+		}
 		if stream.Request != nil {
 			files = append(files, &stream.Request.BodyFile)
 		}

@@ -17,8 +17,17 @@ var token = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 
 // RequestOf is what the stream at an index of Traffic sends: its own request
 // laid over the scenario's. Headers merge by name in any letter case, and an
-// empty one removes the scenario's.
+// empty one removes the scenario's. The path of a stream that sends logged URIs
+// is {key} alone, and its method is GET in place of each logged one.
 func (s *Scenario) RequestOf(stream int) Request {
+	r := s.typedRequestOf(stream)
+	if s.Traffic[stream].SendsLoggedURIs() {
+		r.Method, r.Path = http.MethodGet, "{key}"
+	}
+	return r
+}
+
+func (s *Scenario) typedRequestOf(stream int) Request {
 	r, own := s.Request.clone(), s.Traffic[stream].Request
 	if own == nil {
 		return r

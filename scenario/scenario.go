@@ -31,8 +31,10 @@ type Scenario struct {
 	// pass on a simulation by mistake.
 	RequireTarget bool `yaml:"require_target,omitempty"`
 
-	given places
-	kept  *keptIndex
+	given  places
+	kept   *keptIndex
+	logs   *logShelf // shared with every copy
+	fitted fit
 }
 
 // Default is the scenario whose fields a file overrides: steady traffic on one key.
@@ -54,6 +56,7 @@ func Default() *Scenario {
 		},
 		Request: Request{Method: "GET", Path: "/"},
 		kept:    new(keptIndex),
+		logs:    new(logShelf),
 	}
 }
 
@@ -77,6 +80,7 @@ func (s *Scenario) Clone() *Scenario {
 	c.Request = s.Request.clone()
 	c.Traffic = slices.Clone(s.Traffic)
 	for i, stream := range c.Traffic {
+		c.Traffic[i].File, c.Traffic[i].Methods = slices.Clone(stream.File), slices.Clone(stream.Methods)
 		if stream.Keys != nil {
 			c.Traffic[i].Keys = new(stream.Keys.clone())
 		}
@@ -134,6 +138,22 @@ type Stream struct {
 	Size     int           `yaml:"size"`
 	Every    time.Duration `yaml:"every"`
 	Spread   time.Duration `yaml:"spread"`
+
+	// File lists the logs to replay: paths, patterns, or - for standard input.
+	// Validate reads them. docs/replay.md describes the other fields.
+	File       []string `yaml:"file,omitempty"`
+	Speed      float64  `yaml:"speed,omitempty"` // zero: 1
+	LogFrom    string   `yaml:"log_from"`
+	LogUntil   string   `yaml:"log_until"`
+	DropQuery  bool     `yaml:"drop_query,omitempty"`
+	Methods    []string `yaml:"methods,omitempty"`
+	LogHost    string   `yaml:"log_host"`
+	TimeColumn string   `yaml:"time_column"`
+	KeyColumn  string   `yaml:"key_column"`
+	DateOrder  string   `yaml:"date_order" case:"lower"`
+	TimeZone   string   `yaml:"time_zone"`
+
+	log *replayedLog
 }
 
 // Rate is requests a second.

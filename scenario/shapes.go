@@ -57,6 +57,12 @@ var shapes = []shape{
 		},
 		check: checkClumps,
 	},
+	{
+		name:   replayShape,
+		fields: replayFields,
+		build:  func(s Stream) traffic.Shape { return s.replay() },
+		check:  checkReplay,
+	},
 }
 
 func shapeNamed(name string) (shape, bool) {

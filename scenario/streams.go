@@ -34,7 +34,8 @@ func (s *Scenario) Schedule() traffic.Schedule {
 
 // ScaleTo multiplies all rates, and the sizes of bursts, by the one factor that
 // brings the nominal peak of the continuous streams to peak. That is the peak
-// within Duration, so set the duration first. On an error s is unchanged.
+// within Duration, so set the duration first. A replay stays as it was logged.
+// On an error s is unchanged.
 func (s *Scenario) ScaleTo(peak Rate) error {
 	if !(peak > 0 && peak <= maxRate) {
 		return fmt.Errorf("cannot scale to %s/s: the rate must be above 0 and within the limit of %s/s", figure(float64(peak)), figure(maxRate))
@@ -43,6 +44,9 @@ func (s *Scenario) ScaleTo(peak Rate) error {
 		return err
 	}
 	before := Rate(s.Schedule().NominalPeak())
+	if before == 0 && s.Replays() {
+		return errors.New("a log has its own rate; play it faster or slower with --speed, or have `stampede inspect` write a scenario that imitates it and can be scaled")
+	}
 	if before == 0 {
 		return errors.New("the scenario has no continuous stream with a rate to scale; set the size of a burst instead, as in --set traffic.0.size=500")
 	}
@@ -91,7 +95,14 @@ func (s *Stream) settle(e edit) {
 	if s.Shape == "steady" && s.Rate == 0 && !e.typed("rate") {
 		s.Rate = defaultRate
 	}
-	if slices.Contains(s.applies(), "arrivals") {
+	if s.Replays() {
+		if s.Speed == 0 && !e.typed("speed") {
+			s.Speed = 1
+		}
+		if s.Arrivals == "poisson" && !e.typed("arrivals") { // left by another shape
+			s.Arrivals = ""
+		}
+	} else if slices.Contains(s.applies(), "arrivals") {
 		s.Arrivals = cmp.Or(s.Arrivals, "poisson")
 	}
 }
@@ -120,7 +131,11 @@ func (s Stream) check(c section) {
 	}
 	c.onlyApplying(s, "shape "+shape.name, shape.fields)
 	c.require(s, "shape", shape.required...)
-	c.choice("arrivals", cmp.Or(s.Arrivals, "poisson"), []string{"poisson", "even"})
+	usual := "poisson"
+	if s.Replays() {
+		usual = "logged"
+	}
+	c.choice("arrivals", cmp.Or(s.Arrivals, usual), []string{usual, "even"})
 	c.number("rate", float64(s.Rate), maxRate, "/s")
 	c.number("to", float64(s.To), maxRate, "/s")
 	c.number("peak", float64(s.Peak), maxRate, "/s")
@@ -144,7 +159,10 @@ func (s Stream) check(c section) {
 
 // checkSchedule judges the streams together, once each is known to be sound.
 func (s *Scenario) checkSchedule(root section) {
-	shared := slices.ContainsFunc(s.Traffic, func(stream Stream) bool { return stream.Keys == nil })
+	shared := slices.ContainsFunc(s.Traffic, func(stream Stream) bool { return stream.Keys == nil && !stream.SendsLoggedURIs() })
+	if s.SendsOnlyLoggedURIs() && s.given.overridden("keys") {
+		root.fail("keys", " has no effect, since the log's paths are the keys; leave it out")
+	}
 	if !shared && s.given.overridden("keys") {
 		root.fail("keys", " has no effect, since every stream has its own; set traffic.0.keys instead")
 	}

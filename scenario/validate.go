@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"context"
 	"math"
 	"reflect"
 	"slices"
@@ -13,11 +14,15 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
-// Validate reads any key files, and reports the first value that is out of range
+// Validate reads any key files and logs, and reports the first value that is out of range
 // or at odds with another. Call it after all overrides. The error gives the
 // value's path, and its file and line if it came from one.
-func (s *Scenario) Validate() error {
-	return s.run(s.checkEnv, s.checkName, s.checkTimes, s.readKeys, s.checkStreams, s.checkSchedule,
+func (s *Scenario) Validate() error { return s.ValidateContext(context.Background()) }
+
+// ValidateContext is Validate, but stops reading a log when ctx ends.
+func (s *Scenario) ValidateContext(ctx context.Context) error {
+	readLogs := func(root section) { s.readLogs(ctx, root) }
+	return s.run(s.checkEnv, s.checkName, s.checkTimes, s.readKeys, readLogs, s.checkStreams, s.checkSchedule,
 		s.checkStack, s.checkEvents, s.checkStrategies, s.checkRequest, s.checkSharedTTLs, s.checkChecks)
 }
 
@@ -37,9 +42,7 @@ func (s *Scenario) checkName(root section) { root.oneLine("name", s.Name) }
 
 func (s *Scenario) checkTimes(root section) {
 	root.positive("duration", s.Duration)
-	if s.Duration > maxDuration {
-		root.fail("duration", " is %s, above the limit of %d days", units.ExactDuration(s.Duration), maxDuration/day)
-	}
+	root.notLonger("duration", s.Duration, maxDuration)
 	root.times(reflect.ValueOf(s))
 }
 
@@ -83,6 +86,8 @@ func (c section) count(field string, value, least, limit int) {
 	switch {
 	case value < least:
 		c.fail(field, " is %d; it must be %d or more", value, least)
+	case value == countless:
+		c.fail(field, " is far above the limit of %s", units.Count(int64(limit)))
 	case value > limit:
 		c.fail(field, " is %s, above the limit of %s", units.Count(int64(value)), units.Count(int64(limit)))
 	}
@@ -111,6 +116,17 @@ func (c section) positive(field string, value time.Duration) {
 	}
 }
 
+func (c section) notLonger(field string, value, limit time.Duration) {
+	switch {
+	case value < 0:
+		c.fail(field, " is %s; it must be 0 or more", units.ExactDuration(value))
+	case value == endless:
+		c.fail(field, " is far above the limit of %d days", limit/day)
+	case value > limit:
+		c.fail(field, " is %s, above the limit of %d days", units.ExactDuration(value), limit/day)
+	}
+}
+
 // times bounds every duration under v, which keeps their sums from overflowing.
 func (c section) times(v reflect.Value) {
 	switch v = reflect.Indirect(v); v.Kind() {
@@ -123,12 +139,8 @@ func (c section) times(v reflect.Value) {
 			c.in(strconv.Itoa(i)).times(v.Index(i))
 		}
 	case reflect.Int64:
-		switch value, _ := v.Interface().(time.Duration); {
-		case value < 0:
-			c.fail("", " is %s; it must be 0 or more", units.ExactDuration(value))
-		case value > maxTime:
-			c.fail("", " is %s, above the limit of %d days", units.ExactDuration(value), maxTime/day)
-		}
+		value, _ := v.Interface().(time.Duration)
+		c.notLonger("", value, maxTime)
 	}
 }
 

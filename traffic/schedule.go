@@ -15,6 +15,8 @@ type Arrival struct {
 	At     time.Duration // since the start of the run
 	Key    int
 	Stream int // index into Schedule.Streams
+	// Variant tells apart the forms of request in one [Replay], such as its methods.
+	Variant uint8
 }
 
 // A Stream is one shape of traffic over one set of keys.
@@ -40,6 +42,7 @@ type Cursor struct {
 // head is a stream with its next arrival already drawn.
 type head struct {
 	source source
+	replay *replaySource // the same, if it is one
 	next   Arrival
 }
 
@@ -51,6 +54,9 @@ func (s Schedule) Open() *Cursor {
 		// keys, or another stream, leaves these times where they were.
 		pick := stream.Keys.picker(s.random(2*i + 1))
 		h := head{source: stream.Shape.open(s.span(stream), s.random(2*i), pick), next: Arrival{Stream: i}}
+		if h.replay, _ = h.source.(*replaySource); h.replay != nil {
+			h.replay.number = stream.Keys.Number
+		}
 		if h.advance() {
 			c.live = append(c.live, h)
 		}
@@ -79,6 +85,9 @@ func (c *Cursor) Next() (Arrival, bool) {
 
 func (h *head) advance() (ok bool) {
 	h.next.At, h.next.Key, ok = h.source.next()
+	if ok && h.replay != nil {
+		h.next.Variant = h.replay.variant()
+	}
 	return ok
 }
 
@@ -93,7 +102,7 @@ func (s Schedule) Expected() float64 {
 }
 
 // NominalPeak is the highest rate a second that the continuous streams reach
-// together, before randomness. Bursts have no rate and do not count.
+// together, before randomness. Bursts and replays have no rate.
 func (s Schedule) NominalPeak() float64 {
 	var all []segment
 	for _, stream := range s.Streams {

@@ -11,8 +11,10 @@ type logFlags struct {
 	options accesslog.Options
 }
 
-// logFields gives the stream's field for each of the logFlags.
-var logFields = []struct{ flag, field string }{
+// A logField is the stream's field that a flag sets.
+type logField struct{ flag, field string }
+
+var logFields = []logField{
 	{"from", "log_from"}, {"until", "log_until"}, {"drop-query", "drop_query"}, {"methods", "methods"}, {"log-host", "log_host"},
 	{"time-column", "time_column"}, {"key-column", "key_column"}, {"date-order", "date_order"}, {"time-zone", "time_zone"},
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -28,6 +29,9 @@ var runCommand = command{
   # How much jitter is enough?
   stampede run mass-expiry --strategy jitter --vary jitter=0,1s,5s,10s
 
+  # Which fix would have held during this incident?
+  stampede run --replay access.log --ttl 60s --set origin.latency=800ms
+
   # The same strategies in real time, on your Redis
   stampede run hot-key --live --store redis://localhost:6379
 
@@ -47,6 +51,7 @@ result saved.
 	define: func(flags *pflag.FlagSet) action {
 		f := &runFlags{flags: flags}
 		f.scenario.define(flags)
+		f.scenario.replay.define(flags)
 		f.live.define(flags)
 		f.target.define(flags, f.scenario.defineRequest)
 		f.checks.define(flags)
@@ -79,6 +84,7 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	if err := f.checks.validate(); err != nil {
 		return err
 	}
+	operands = f.scenario.replay.takeLogs(operands)
 	job, err := f.plan(ctx, operands)
 	if err != nil {
 		return err
@@ -92,7 +98,7 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 			return err
 		}
 	}
-	for _, warning := range append(f.scenario.warnings(), job.Warnings()...) {
+	for _, warning := range slices.Concat(f.scenario.warnings(), job.warnings, job.Warnings()) {
 		say("warning: %s", warning)
 	}
 	if f.dryRun {

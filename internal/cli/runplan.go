@@ -27,7 +27,8 @@ type plannedRun struct {
 	// longest is the duration of the longest column.
 	longest time.Duration
 	// agreed means that the user has said how much load they mean.
-	agreed bool
+	agreed   bool
+	warnings []string // on the flags
 }
 
 func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, err error) {
@@ -39,12 +40,22 @@ func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, e
 	if err != nil {
 		return p, err
 	}
-	scenarios, err := varied.scenarios(base)
+	replays := base.Replays()
+	reading := time.AfterFunc(planningDelay, func() {
+		if replays {
+			say("reading the log; Ctrl-C stops")
+		}
+	})
+	scenarios, err := varied.scenarios(ctx, base)
+	reading.Stop()
 	if err != nil {
 		return p, err
 	}
 	for i, s := range scenarios {
 		if p.gate, err = f.checks.gate(s); err != nil {
+			return p, err
+		}
+		if err := f.scenario.replay.refuseUnused(s); err != nil {
 			return p, err
 		}
 		variant := run.Variant{Options: run.Options{Scenario: s, Version: version(), Strategies: s.Strategies}}
@@ -64,6 +75,12 @@ func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, e
 	}
 	// A typed --rate speaks only for loads that keep to it.
 	p.agreed = f.target.yes || varied.path == ratePath || f.target.agreed() && sweep.Ceiling == 0 && !varied.addsLoad()
+	if replays {
+		p.agreed = f.target.yes
+		if f.flags.Changed("rate") || varied.path == ratePath || sweep.FindLimit {
+			p.warnings = append(p.warnings, "a rate applies to the other streams, and the log comes on top of it; change the log's with --speed")
+		}
+	}
 
 	notice := time.AfterFunc(planningDelay, func() { say("counting the requests of a long schedule; Ctrl-C stops") })
 	defer notice.Stop()

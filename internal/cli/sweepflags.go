@@ -11,7 +11,10 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
-const defaultRecovery = 5 * time.Second
+const (
+	defaultRecovery = 5 * time.Second
+	maxRecovery     = 24 * time.Hour
+)
 
 // sweepFlags are those that give columns scenarios of their own.
 type sweepFlags struct {
@@ -24,7 +27,7 @@ type sweepFlags struct {
 func (f *sweepFlags) define(flags *pflag.FlagSet) {
 	f.flags = flags
 	group(flags, "Sweep", func(g *pflag.FlagSet) {
-		g.StringArrayVar(&f.vary, "vary", nil, "a column for each value in `PATH=A,B,C`: any --set path, rate, or a strategy's setting, as in jitter=0,5s,10s")
+		g.StringArrayVar(&f.vary, "vary", nil, "a column for each value in `PATH=A,B,C`: any --set path, rate, speed, or a strategy's setting, as in jitter=0,5s,10s")
 		g.BoolVar(&f.findLimit, "find-limit", false, "find the highest peak rate at which the checks hold, within 5%")
 		g.StringVar(&f.maxRate, "max-rate", "", "--find-limit never goes above `RATE`; on a target or live, the default is the scenario's peak")
 		g.BoolVar(&f.flat, "flat", false, "add an unchecked column with the same requests spread evenly over time and keys, as an ordinary load test sends them")
@@ -55,6 +58,8 @@ func (f *sweepFlags) options() (o run.SweepOptions, v variation, err error) {
 	if f.flags.Changed("recover") {
 		if o.Recovery, err = units.ParseDuration(f.recovery); err != nil {
 			return o, v, fmt.Errorf("--recover: %w", err)
+		} else if o.Recovery > maxRecovery {
+			return o, v, fmt.Errorf("--recover is above the limit of %s", units.Duration(maxRecovery))
 		}
 	}
 	if len(f.vary) == 0 {

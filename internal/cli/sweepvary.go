@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -86,9 +87,9 @@ func (v variation) shown(i int) string {
 }
 
 // scenarios gives a valid one for each value, or the base alone if nothing varies.
-func (v variation) scenarios(base *scenario.Scenario) ([]*scenario.Scenario, error) {
+func (v variation) scenarios(ctx context.Context, base *scenario.Scenario) ([]*scenario.Scenario, error) {
 	if v.path == "" {
-		return []*scenario.Scenario{base}, base.Validate()
+		return []*scenario.Scenario{base}, base.ValidateContext(ctx)
 	}
 	paths, err := v.paths(base)
 	if err != nil {
@@ -99,7 +100,7 @@ func (v variation) scenarios(base *scenario.Scenario) ([]*scenario.Scenario, err
 	var all []*scenario.Scenario
 	for i, value := range v.values {
 		s := base.Clone()
-		if err := setAll(s, paths, value); err != nil {
+		if err := setAll(ctx, s, paths, value); err != nil {
 			return nil, fmt.Errorf("--vary %s=%s: %w", printable(v.path), printable(v.shown(i)), err)
 		}
 		all = append(all, s)
@@ -107,9 +108,9 @@ func (v variation) scenarios(base *scenario.Scenario) ([]*scenario.Scenario, err
 	return all, nil
 }
 
-func setAll(s *scenario.Scenario, paths []string, value string) error {
+func setAll(ctx context.Context, s *scenario.Scenario, paths []string, value string) error {
 	for _, path := range paths {
-		set := func() error { return s.Set(path, value) }
+		set := func() error { return s.Set(path, spellSpeed(path, value)) }
 		if path == ratePath {
 			set = func() error { return scaleTo(s, value) }
 		}
@@ -117,12 +118,18 @@ func setAll(s *scenario.Scenario, paths []string, value string) error {
 			return err
 		}
 	}
-	return s.Validate()
+	return s.ValidateContext(ctx)
 }
 
 // paths gives those to set. A strategy's setting on its own stands for that of
 // every column which has it.
 func (v variation) paths(s *scenario.Scenario) ([]string, error) {
+	if v.path == speedFlag {
+		if !s.Replays() {
+			return nil, errors.New("speed applies to a log; add --replay FILE")
+		}
+		return replayPaths(s, speedFlag), nil
+	}
 	var paths, owners, settings []string
 	for _, info := range strategy.All() {
 		for _, setting := range info.Settings {
@@ -140,13 +147,23 @@ func (v variation) paths(s *scenario.Scenario) ([]string, error) {
 			return []string{"strategies." + v.path}, nil
 		}
 	}
-	switch nearest, isNear := suggest.Nearest(v.path, settings); {
+	names := slices.Concat(settings, []string{ratePath})
+	for _, shortcut := range scenarioShortcuts {
+		names = append(names, shortcut.name)
+	}
+	if dotted {
+		names = nil
+		for _, column := range s.Strategies {
+			names = append(names, column.Name)
+		}
+	}
+	switch nearest, isNear := suggest.Nearest(first, names); {
 	case len(paths) > 0:
 		return paths, nil
 	case len(owners) > 0:
 		return nil, fmt.Errorf("no column has the setting %s; add --strategy %s", v.path, owners[0])
 	case isNear && !isSection:
-		return nil, fmt.Errorf("unknown setting %q; did you mean %q?", v.path, nearest)
+		return nil, fmt.Errorf("unknown setting %q; did you mean %q?", v.path, nearest+v.path[len(first):])
 	}
 	return []string{v.path}, nil
 }

@@ -26,6 +26,22 @@ func escapeURL(dst []byte, key string) []byte {
 	return dst
 }
 
+// escapeRaw changes only what would end or break a request line. The first slash
+// keeps a proxy from taking the key for the URL of another host.
+func escapeRaw(dst []byte, key string) []byte {
+	if !strings.HasPrefix(key, "/") {
+		dst = append(dst, '/')
+	}
+	for i := range len(key) {
+		if c := key[i]; c == ' ' || isControl(rune(c)) {
+			dst = append(dst, '%', hexDigits[c>>4], hexDigits[c&15])
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
 // escapeHeader changes only what would end or break the line.
 func escapeHeader(dst []byte, key string) []byte {
 	for i := range len(key) {

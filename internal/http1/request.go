@@ -22,6 +22,9 @@ type Request struct {
 	Headers []Header
 	Body    string
 	Expect  Expect
+	// RawKey means that a key is itself a path and query. Before any ? in Target
+	// it goes out as it stands, with its own first slash.
+	RawKey bool
 
 	// Expand, if set, fills in the references to secrets in a text, each through
 	// escape. A nil escape asks for a value of one line, as it is.
@@ -123,7 +126,7 @@ func Compile(r Request) (*Template, error) {
 	if !isToken(method) {
 		return nil, fmt.Errorf("the method %q is not valid; use one word, such as GET or POST", method)
 	}
-	target, err := requestTarget(r.Target)
+	target, escapeKey, err := r.line()
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +143,7 @@ func Compile(r Request) (*Template, error) {
 	asItIs := escaper(escapeNothing).text
 	t.expected = expectation{r.Expect.Statuses, []byte(r.expand(r.Expect.BodyContains, asItIs)), []byte(r.expand(r.Expect.BodyLacks, asItIs))}
 	t.head.add(method + " ")
-	t.head.addKeyed(r.pieces(target, escaper(escapeURL).text), escapeURL)
+	t.head.addKeyed(r.pieces(target, escaper(escapeURL).text), escapeKey)
 	t.head.add(" HTTP/1.1\r\n")
 	for _, h := range headers {
 		t.head.add(h.Name + ": ")
@@ -157,6 +160,16 @@ func Compile(r Request) (*Template, error) {
 		t.head.add("\r\n")
 	}
 	return t, nil
+}
+
+// line gives the target of the request line, and how to escape the key in it.
+func (r Request) line() (string, escaper, error) {
+	if before, _, _ := strings.Cut(r.Target, placeholder); !r.RawKey || strings.Contains(before, "?") {
+		target, err := requestTarget(r.Target)
+		return target, escapeURL, err
+	}
+	target, err := requestTarget("/" + strings.TrimPrefix(r.Target, "/"))
+	return strings.ReplaceAll(target, "/"+placeholder, placeholder), escapeRaw, err
 }
 
 // allHeaders is the header lines to send, all but Content-Length.

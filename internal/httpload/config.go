@@ -25,6 +25,9 @@ type Config struct {
 	HTTP2 bool
 
 	Templates []*http1.Template // one for each stream of the schedule
+	// Variants, if set, is by stream and then by an arrival's Variant. Where a
+	// stream has them they replace its template, whose key and host they share.
+	Variants [][]*http1.Template
 	// KeyName is called by the pacer, so it must be quick. Nil names a key by
 	// its number.
 	KeyName func(key int) string

@@ -23,6 +23,7 @@ const (
 type entry struct {
 	record   probe.Request
 	stage    stage
+	variant  uint8         // its arrival's
 	deadline time.Duration // of this attempt, or of the backoff
 	slot     *slot         // while inFlight
 	last     failure       // of the attempt before this

@@ -145,7 +145,7 @@ func (p *pacer) advance(now, heard time.Duration) (next time.Duration, more bool
 }
 
 func (p *pacer) arrive(a traffic.Arrival, now time.Duration) {
-	ticket := p.ledger.entries.Push(entry{record: probe.Request{At: a.At, Late: now - a.At, Key: a.Key, Stream: int32(a.Stream)}})
+	ticket := p.ledger.entries.Push(entry{record: probe.Request{At: a.At, Late: now - a.At, Key: a.Key, Stream: int32(a.Stream)}, variant: a.Variant})
 	p.arrived++
 	p.ledger.unended++
 	p.forecast.arrived(a.At)
@@ -179,6 +179,9 @@ func (p *pacer) try(a attempt, due, now time.Duration) {
 
 func (p *pacer) send(s *slot, a attempt, e *entry) bool {
 	template, key := p.cfg.Templates[e.record.Stream], ""
+	if variants := p.cfg.Variants; variants != nil && variants[e.record.Stream] != nil {
+		template = variants[e.record.Stream][e.variant]
+	}
 	if template.HasKey() {
 		key = p.cfg.KeyName(e.record.Key)
 	}

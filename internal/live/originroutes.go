@@ -38,7 +38,10 @@ func newRoutes(s *scenario.Scenario, rewrites []Rewrite) []route {
 		return nil
 	}
 	var routes []route
-	for i := range s.Traffic {
+	for i, stream := range s.Traffic {
+		if stream.SendsLoggedURIs() {
+			continue // ttlOf looks its calls up
+		}
 		request := s.RequestOf(i)
 		if request.BodyFile != "" {
 			request.Body = readRouted(request.BodyFile)
@@ -110,6 +113,13 @@ func unescapePath(path string) string {
 // ttlOf gives the TTL of the stream that a call is for, or else the cache's.
 func (o *Origin) ttlOf(req *http.Request) time.Duration {
 	s := o.scenario
+	for i, stream := range s.Traffic {
+		if stream.TTL > 0 && stream.SendsLoggedURIs() {
+			if key, ok := s.KeyAt(s.EndpointOf(i), req.RequestURI); ok && s.StreamHasKey(i, key) {
+				return stream.TTL
+			}
+		}
+	}
 	if o.routes == nil {
 		return s.Cache.TTL
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/result"
@@ -104,6 +105,8 @@ func csvRow(r *result.Result, run *result.Run) []csvCell {
 		{"started_at", own.StartedAt.UTC().Format(time.RFC3339)},
 		{"version", csvText(own.Version)},
 		{"source", csvText(source)},
+		{"skipped_lines", csvNumber(&plan.SkippedLines)},
+		{"log_notes", csvText(strings.Join(logNotes(plan), " "))},
 	}
 }
 

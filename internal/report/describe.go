@@ -156,6 +156,8 @@ func describeShape(s scenario.Stream) (gist, detail string) {
 				", the first at " + units.ExactDuration(s.At)
 		}
 		return "a burst of " + size, " at " + units.ExactDuration(s.At)
+	case "replay":
+		return describeReplay(s)
 	case "clumps":
 		return fmt.Sprintf("%s req/s in clumps of %s", rate, size),
 			", each on one key and spread over " + units.ExactDuration(s.Spread)

@@ -30,6 +30,9 @@ func writeHgrm(w io.Writer, r *result.Result) error {
 		if len(r.Runs) > 1 {
 			fmt.Fprintf(&block, "#[Column  = %s]\n", printable(run.Name))
 		}
+		for _, note := range logNotes(r.PlanOf(run)) {
+			fmt.Fprintf(&block, "#[%s]\n", printable(note))
+		}
 		if run.Latency == nil {
 			block.WriteString("#[" + notMeasured + "]\n")
 		} else {

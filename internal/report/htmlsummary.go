@@ -28,7 +28,7 @@ type htmlSummary struct {
 }
 
 func (h *htmlReport) heading() (name, how, what string) {
-	var names, hows, whats []string
+	var names, hows, whats, notes []string
 	add := func(to *[]string, text string) {
 		if !slices.Contains(*to, text) {
 			*to = append(*to, text)
@@ -38,8 +38,12 @@ func (h *htmlReport) heading() (name, how, what string) {
 		add(&names, scenarioName(part))
 		add(&hows, provenance(part))
 		add(&whats, headline(part))
+		for _, note := range replayNotes(part) {
+			add(&notes, note)
+		}
 	}
-	return list(names), strings.Join(hows, "; "), strings.TrimSpace(strings.Join(whats, "; beside ") + ". " + sweepNote(h.Result))
+	what = strings.TrimSpace(strings.Join(whats, "; beside ") + ". " + sweepNote(h.Result))
+	return list(names), strings.Join(hows, "; "), strings.TrimSpace(what + " " + strings.Join(notes, " "))
 }
 
 // verdict is the page's title: which columns have which verdict, the worst first.

@@ -92,6 +92,9 @@ func junitSuiteOf(r *result.Result, run *result.Run) junitSuite {
 		Timestamp: r.StartedAt.UTC().Format("2006-01-02T15:04:05"), // the schema allows no zone
 		Output:    printable(fmt.Sprintf("%s (%s). %s: %s", headline(r), provenance(r), run.Verdict, paragraph(run.Reasons))),
 	}
+	for _, note := range logNotes(r.PlanOf(run)) {
+		suite.Output += " " + printable(note)
+	}
 	for _, c := range run.Checks {
 		reasons := c.Reasons
 		if len(reasons) == 0 && c.Outcome != probe.CheckPass {

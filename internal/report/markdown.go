@@ -62,7 +62,7 @@ func (m *markdown) opening(r *result.Result) {
 	m.paragraph(r.Scenario.Description)
 	m.paragraph(headline(r))
 	m.paragraph(sweepNote(r))
-	m.bullets(describeColumns(r))
+	m.bullets(append(describeColumns(r), replayNotes(r)...))
 	if r.Aborted != nil {
 		m.lead("ABORTED:", r.Aborted.Reason)
 	}

@@ -69,6 +69,12 @@ func (p *page) opening(r *result.Result) {
 	for _, line := range describeColumns(r) {
 		p.wrap(line)
 	}
+	if notes := replayNotes(r); len(notes) > 0 {
+		p.gap()
+		for _, note := range notes {
+			p.wrap(note)
+		}
+	}
 	if r.Aborted != nil {
 		p.gap()
 		p.lead("ABORTED:", text.Colors{text.Bold, text.FgRed}, r.Aborted.Reason)

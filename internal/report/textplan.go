@@ -18,7 +18,7 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	sharesKeys := false
 	for _, stream := range s.Traffic {
 		streams = append(streams, describeStream(stream, r.Plan.Duration))
-		sharesKeys = sharesKeys || stream.Keys == nil
+		sharesKeys = sharesKeys || stream.Keys == nil && !stream.Replays()
 	}
 	if sharesKeys && s.Keys.Count > 1 {
 		keys += "; the scenario has " + describeKeys(s.Keys)
@@ -42,6 +42,7 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	p.heading(r)
 	p.gap()
 	p.field("traffic", streams...)
+	p.field("log", replayNotes(r)...)
 	p.field("events", describeEvents(r)...)
 	p.field("requests", requests)
 	p.field("duration", r.Plan.Duration.String())

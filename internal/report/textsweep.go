@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"reflect"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -100,7 +101,7 @@ func (p *page) plannedSweeps(r *result.Result) {
 	}
 	var own []string
 	for i := range r.Runs {
-		if run := &r.Runs[i]; r.PlanOf(run) != r.Plan {
+		if run := &r.Runs[i]; !reflect.DeepEqual(r.PlanOf(run), r.Plan) {
 			plan := r.PlanOf(run)
 			own = append(own, run.Name+": "+decimal(float64(plan.Requests))+" requests in "+plan.Duration.String()+
 				", up to "+decimal(float64(plan.PeakRate))+" in a second")

@@ -60,6 +60,8 @@ func RedactEvent(e scenario.Event) scenario.Event {
 	}
 	if e.Store != "" {
 		e.Store, e.Key = RedactURL(strings.TrimSpace(e.Store)), redactTokens(e.Key)
+	} else if strings.HasPrefix(e.Key, "/") { // a logged URI
+		e.Key = redactPath(e.Key)
 	}
 	e.Command = redactCommand(e.Command)
 	return e

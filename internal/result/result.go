@@ -49,6 +49,8 @@ type Plan struct {
 	Keys     int           `json:"keys"`      // distinct keys requested
 	// SkippedLines counts the lines of a replayed log that could not be read.
 	SkippedLines int64 `json:"skipped_lines"`
+	// Replays has one for each stream that replays a log.
+	Replays []Replay `json:"replays,omitempty"`
 }
 
 // Kind is what a run was made against.

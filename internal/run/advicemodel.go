@@ -129,7 +129,7 @@ func (m *adviceModel) shrink(typical probe.Herd, budget float64, wave bool) (fit
 	rate := s.Schedule().Expected() / s.Duration.Seconds()
 	if typical.Size > 0 && !wave {
 		rate, s.Keys = float64(max(typical.LambdaT, 1))/t.Seconds(), scenario.Default().Keys
-	} else if slices.ContainsFunc(s.Traffic, func(stream scenario.Stream) bool { return stream.Keys != nil }) {
+	} else if slices.ContainsFunc(s.Traffic, func(stream scenario.Stream) bool { return stream.Keys != nil || stream.SendsLoggedURIs() }) {
 		s.Keys = scenario.Keys{Count: s.KeyCount(), Pick: "uniform"}
 	}
 	s.Traffic = []scenario.Stream{{Shape: "steady", Rate: scenario.Rate(rate), Arrivals: "poisson"}}

@@ -19,6 +19,9 @@ func (j *Job) NeedsConsent() error { return j.needsConsent("--rate") }
 
 // needsConsent names rateFlag as the way to send less.
 func (j *Job) needsConsent(rateFlag string) error {
+	if j.options.Scenario.Replays() {
+		rateFlag = "--speed"
+	}
 	for _, c := range j.targets {
 		if err := needsConsent(c.sender.Target, j.plan.PeakRate, j.plan.Requests, rateFlag); err != nil {
 			return err
@@ -58,7 +61,7 @@ func (j *Job) Warnings() []string {
 	if len(j.targets) > 0 {
 		warnings = append(warnings, j.targets[0].extras.warnings()...)
 	}
-	return warnings
+	return append(warnings, j.replayWarnings()...)
 }
 
 // Unset names a variable that the targets need and lack. A dry run can do without it.

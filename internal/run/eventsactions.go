@@ -79,11 +79,12 @@ func newRequestAction(given scenario.EventRequest, sent *aimed, usual http1.Requ
 		}
 		request.Target = usual.Target
 	}
+	request.RawKey = usual.RawKey && (!ownPath || options.Scenario.SendsOnlyLoggedURIs())
 	template, err := http1.Compile(request)
 	if err != nil {
 		return nil, err
 	}
-	to.Path = request.Target
+	to.Path = "/" + strings.TrimPrefix(request.Target, "/")
 	shown := to.String()
 	if strings.Contains(given.URL, envMark) {
 		shown = given.URL

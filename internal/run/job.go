@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -52,6 +53,7 @@ type Options struct {
 type Job struct {
 	options   Options
 	plan      traffic.Plan
+	replays   []result.Replay
 	targets   []*targetColumn
 	simulated []*simulatedColumn
 	live      []*liveColumn
@@ -62,7 +64,7 @@ type Job struct {
 // New checks the options and counts the schedule.
 func New(ctx context.Context, options Options) (*Job, error) {
 	job := &Job{options: options}
-	if err := checkSensor(options); err != nil {
+	if err := cmp.Or(checkSensor(options), checkStandardInput(options)); err != nil {
 		return nil, err
 	}
 	for _, target := range options.Targets {
@@ -107,6 +109,7 @@ func New(ctx context.Context, options Options) (*Job, error) {
 	if job.plan.Requests == 0 {
 		return nil, errors.New("the schedule holds no requests; raise --rate or --duration")
 	}
+	job.replays = describeReplays(options.Scenario)
 	return job, nil
 }
 
@@ -158,6 +161,7 @@ func (j *Job) blankResult() *result.Result {
 		Scenario: s, TTLAssumed: j.options.Scenario.GivenTTL() == 0,
 		Plan: result.Plan{
 			Requests: j.plan.Requests, Duration: probe.Seconds(s.Duration), PeakRate: j.plan.PeakRate, Keys: keys,
+			SkippedLines: skippedLines(j.replays), Replays: j.replays,
 		},
 		Runs: []result.Run{},
 	}
@@ -224,6 +228,7 @@ func (j *Job) runColumns(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	j.doubtMissedCrowds(ctx)
 	for _, c := range j.targets {
 		c.diagnose(ctx, j.options.Scenario)
 	}

@@ -45,7 +45,7 @@ func sight(s *scenario.Scenario, options SensorOptions, sensorName string, readi
 	}
 
 	seen := sighting{calls: calls, subjects: subjects, endpoints: keys.Endpoints, kinds: slices.Concat(counted, others), config: probe.Config{
-		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: s.KeyName,
+		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: keyLabel(s),
 		SubjectName: func(subject int) string { return subjects[subject].Label },
 	}}
 	seen.kinds = seen.kinds[:min(len(seen.kinds), maxKinds)]

@@ -37,6 +37,9 @@ const (
 func newLadder(s *scenario.Scenario, ceiling float64, simulated bool) (*ladder, error) {
 	schedule := s.Schedule()
 	peak := schedule.NominalPeak()
+	if peak == 0 && s.Replays() {
+		return nil, errors.New("--find-limit scales a rate, and a log has its own; use --vary speed=1,2,4, or have `stampede inspect` write a scenario that imitates it")
+	}
 	if peak == 0 {
 		return nil, errors.New("--find-limit scales a rate, and the scenario has only bursts; use --vary traffic.0.size=100,200,400")
 	}

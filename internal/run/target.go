@@ -52,11 +52,14 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(sent.endpoints) == 1 {
+	if s.SendsOnlyLoggedURIs() {
+		url.Path = ""
+	} else if len(sent.endpoints) == 1 {
 		url.Path = sent.endpoints[0].request.Target
 	}
 	c := &targetColumn{sender: senderConfig(s, options, url, nil), sent: sent, keys: sent.sensorKeys(s)}
 	c.sender.Templates, c.sender.HTTP2, c.warn = sent.templates, options.HTTP2, options.Warn
+	c.sender.Variants = sent.methods
 	if c.abortRules, err = parseAbortRules(target.AbortOn, options); err != nil {
 		return nil, err
 	}

@@ -55,11 +55,16 @@ type aimed struct {
 	// These two are by stream. Streams that share an endpoint may expect different replies.
 	ofStream  []*endpoint
 	templates []*http1.Template
+	// methods has a template for each logged method, by stream.
+	methods [][]*http1.Template
 }
 
 func aim(s *scenario.Scenario, url http1.Target, env *scenario.Env) (*aimed, error) {
+	if err := checkLoggedPath(s, url); err != nil {
+		return nil, err
+	}
 	a := &aimed{url: url, env: env}
-	inherited := false
+	inherited := s.SendsOnlyLoggedURIs()
 	for stream := range s.Traffic {
 		inherited = inherited || !hasOwnPath(s, stream)
 		if err := a.add(s, stream); err != nil {
@@ -77,7 +82,7 @@ func aim(s *scenario.Scenario, url http1.Target, env *scenario.Env) (*aimed, err
 
 func hasOwnPath(s *scenario.Scenario, stream int) bool {
 	own := s.Traffic[stream].Request
-	return own != nil && own.Path != ""
+	return own != nil && own.Path != "" || s.Traffic[stream].SendsLoggedURIs()
 }
 
 func nameStream(s *scenario.Scenario, stream int) string {
@@ -99,7 +104,8 @@ func (a *aimed) add(s *scenario.Scenario, stream int) (err error) {
 			return err
 		}
 		e.request = url.Aim(e.request)
-		if e.template, err = http1.Compile(e.request); err != nil {
+		e.request.RawKey = s.Traffic[stream].SendsLoggedURIs()
+		if e.template, err = compile(e.request); err != nil {
 			return err
 		}
 		a.endpoints = append(a.endpoints, e)
@@ -112,11 +118,25 @@ func (a *aimed) add(s *scenario.Scenario, stream int) (err error) {
 	}
 	request, template := e.request, e.template
 	if request.Expect = wireExpect(given.Expect); !reflect.DeepEqual(request.Expect, e.request.Expect) {
-		template, err = http1.Compile(request)
+		template, err = compile(request)
+	}
+	if err == nil && request.RawKey {
+		if a.methods == nil {
+			a.methods = make([][]*http1.Template, len(s.Traffic))
+		}
+		a.methods[stream], err = methodTemplates(s.Traffic[stream], request)
 	}
 	e.streams = append(e.streams, stream)
 	a.ofStream, a.templates = append(a.ofStream, e), append(a.templates, template)
 	return err
+}
+
+// compile gives a logged URI the GET that loads it.
+func compile(r http1.Request) (*http1.Template, error) {
+	if r.RawKey {
+		r = withLoggedMethod(r, r.Method)
+	}
+	return http1.Compile(r)
 }
 
 // fingerprint is the same for templates that send the same bytes.
@@ -143,7 +163,7 @@ func (a *aimed) sensorKeys(s *scenario.Scenario) sensor.Keys {
 	for number, e := range a.endpoints {
 		told := sensor.Endpoint{
 			First: e.first, Count: e.count, Number: func(name string) (int, bool) { return s.KeyAt(number, name) },
-			Method: e.request.Method, ContentType: headerOf(e.request, "Content-Type"), HasKey: e.template.HasKey(),
+			Method: e.request.Method, ContentType: headerOf(e.request, "Content-Type"), HasKey: e.template.HasKey(), Logged: e.request.RawKey,
 		}
 		told.Path, told.Body = e.request.Expanded()
 		for _, stream := range e.streams {

@@ -34,6 +34,9 @@ type Endpoint struct {
 	// requests are alike, and count as key First.
 	HasKey bool
 
+	// Logged says that each key is a whole path and query, sent in place of Path.
+	Logged bool
+
 	// Rewritten are the templates that Path may have become at the origin.
 	Rewritten []string
 	// Statements are pieces of the statements that this endpoint is known to make.

@@ -36,6 +36,7 @@ func kindsOf(subjects []Subject, found []finding, keys Keys) []Kind {
 			kinds[i] = s.kind()
 		}
 	}
+	loggedKinds(kinds, subjects, found)
 	return kinds
 }
 

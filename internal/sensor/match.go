@@ -68,6 +68,8 @@ type finding struct {
 	route string
 	// byTemplate means that it has the form of one of our requests.
 	byTemplate bool
+	// logged means that it has the path of a logged key.
+	logged bool
 }
 
 // A matcher holds what is worked out once for all subjects.
@@ -81,6 +83,7 @@ type endpointMatcher struct {
 	templates []template
 	documents map[digest]int // the keys that are JSON, by the body that each makes
 	spellings map[string]int // the keys that a database spells otherwise; -1 if two are alike
+	logged    *loggedKeys    // set if the endpoint is Logged
 }
 
 func newMatcher(keys Keys) *matcher {
@@ -94,12 +97,21 @@ func newMatcher(keys Keys) *matcher {
 
 // lookUp takes only a key's own spelling: 007 is not key 7.
 func (m *matcher) lookUp(e *endpointMatcher, name string) (int, bool) {
+	if e.Logged {
+		tie, ok := e.logged.byValue[name]
+		return tie.Key, ok
+	}
 	key, ok := e.Number(name)
 	return key, ok && m.Name(key) == name
 }
 
 func (m *matcher) findAll(subjects []Subject) []finding {
 	subjects = m.restoreLong(subjects)
+	for _, e := range m.endpoints {
+		if e.Logged {
+			m.indexLogged(e, subjects)
+		}
+	}
 	found := make([]finding, len(subjects))
 	// A target that forwards our own request has shown what its calls for that
 	// endpoint look like.
@@ -124,6 +136,9 @@ func (m *matcher) findAll(subjects []Subject) []finding {
 func (m *matcher) findByTemplate(s Subject) (found finding) {
 	best := -1
 	for _, e := range m.endpoints {
+		if e.Logged {
+			continue
+		}
 		for _, t := range e.templates {
 			key, fits, foreign := m.keyBy(e, t, s)
 			found.byTemplate = found.byTemplate || fits || foreign
@@ -146,6 +161,19 @@ func (m *matcher) findByTemplate(s Subject) (found finding) {
 			if tie := (Tie{key, probe.Matched}); detail == best && !slices.Contains(found.ties, tie) {
 				found.ties = append(found.ties, tie)
 			}
+		}
+	}
+	for _, e := range m.endpoints {
+		if !e.Logged {
+			continue
+		}
+		tie, fits, foreign := e.logged.find(s)
+		if fits || foreign {
+			found.byTemplate, found.logged = true, len(found.ties) == 0
+		}
+		// A near miss gives way to another stream's own request.
+		if fits && (found.logged || tie.Match == probe.Matched) {
+			found.ties = append(found.ties, tie)
 		}
 	}
 	return found
@@ -244,6 +272,14 @@ func (m *matcher) restoreLong(subjects []Subject) []Subject {
 func (k Keys) eachSent(visit func(string)) {
 	for i := range k.Endpoints {
 		e := &k.Endpoints[i]
+		if e.Logged {
+			k.eachName(e, func(_ int, uri string) {
+				for _, text := range parseTemplate("", uri, nil).texts() {
+					visit(text)
+				}
+			})
+			continue
+		}
 		patterns := []string{placeholder}
 		for _, t := range e.templates() {
 			for _, text := range t.texts() {

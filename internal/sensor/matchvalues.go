@@ -118,6 +118,9 @@ func (v *valueSurvey) keyIn(e *endpointMatcher, s Subject) (tie Tie, at part, hi
 		case isStatement:
 			match = probe.Assumed // no call showed that it is not a constant
 		}
+		if e.Logged && e.logged.byValue[p.Value].Match == probe.Assumed {
+			match = probe.Assumed // several URIs hold it
+		}
 		if hits == 1 && tie.Key != key {
 			return Tie{}, part{}, 2
 		}
@@ -131,7 +134,7 @@ func (m *matcher) keyOf(e *endpointMatcher, s Subject, value string) (int, bool)
 	if !e.HasKey {
 		return 0, false
 	}
-	if key, ok := m.lookUp(e, value); ok || s.Path != "" {
+	if key, ok := m.lookUp(e, value); ok || s.Path != "" || e.Logged {
 		return key, ok
 	}
 	if e.spellings == nil {

@@ -1,0 +1,57 @@
+package result
+
+import (
+	"strings"
+	"time"
+
+	"github.com/stampede/stampede/probe"
+)
+
+// A Replay is what became of the lines of one stream's logs.
+type Replay struct {
+	Stream  int      `json:"stream"` // its index in the scenario's traffic
+	Formats []string `json:"formats"`
+	// Start is the log's time 0, if it has dates, and Span runs from there to
+	// its last arrival, at the logged speed.
+	Start *time.Time    `json:"start"`
+	Span  probe.Seconds `json:"span_s"`
+	// Spread means that times had no fraction, and were spread within their second.
+	Spread   bool `json:"spread"`
+	HasPaths bool `json:"has_paths"`
+	Hosts    int  `json:"hosts"`
+
+	// Lines is Requests, the skipped lines and the five counts below together.
+	Lines    int64 `json:"lines"`
+	Requests int64 `json:"requests"`
+	// OneOffs counts the Requests whose key the log has only once.
+	OneOffs int64         `json:"one_offs"`
+	Skipped *SkippedLines `json:"skipped"`
+
+	OtherMethod   int64 `json:"other_method"`
+	OtherHost     int64 `json:"other_host"`
+	OutsideWindow int64 `json:"outside_window"`
+	NoRequest     int64 `json:"no_request"`
+	// AfterEnd counts those that the run's duration, or the stream's until, cut off.
+	AfterEnd int64 `json:"after_end"`
+}
+
+// SkippedLines counts the lines that could not be read, and places the first.
+type SkippedLines struct {
+	Count int64  `json:"count"`
+	File  string `json:"file"`
+	Line  int64  `json:"line"`
+	Cause string `json:"cause"`
+}
+
+// maxKeyText keeps a thousand herds of long URIs from filling a result.
+const maxKeyText = 200
+
+// RedactKey is a logged path and query as a report may show it. Two keys may
+// come out alike.
+func RedactKey(uri string) string {
+	text := redactPath(uri)
+	if len(text) > maxKeyText {
+		text = text[:maxKeyText] + elided
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}
