@@ -16,6 +16,7 @@ import (
 
 	"github.com/stampede/stampede/internal/memory"
 	"github.com/stampede/stampede/internal/suggest"
+	"github.com/stampede/stampede/scenarios"
 )
 
 // The exit codes.
@@ -45,7 +46,7 @@ type command struct {
 
 type action func(ctx context.Context, operands []string) error
 
-var commands = []command{initCommand, runCommand, reportCommand, serveCommand, tapCommand, originCommand, listCommand, showCommand}
+var commands = []command{initCommand, inspectCommand, runCommand, reportCommand, serveCommand, tapCommand, originCommand, listCommand, showCommand}
 
 // Main runs the program and returns its exit code.
 func Main(args []string) int {
@@ -117,6 +118,14 @@ func unknownCommand(typed string) error {
 		return errors.New("to load a URL, type: stampede run --target URL")
 	case isScenario(typed):
 		return fmt.Errorf("%q is a scenario, not a command; type: stampede run %s", typed, typed)
+	}
+	if _, isNear := suggest.Nearest(typed, names); !isNear {
+		if name, ok := suggest.Nearest(typed, scenarios.Names()); ok {
+			return fmt.Errorf("unknown command %q; did you mean: stampede run %s", typed, name)
+		}
+		if name, ok := suggest.Nearest(typed, []string{"help", "version"}); ok {
+			names = []string{name}
+		}
 	}
 	return fmt.Errorf("unknown command %q; %s", typed, suggest.Hint(typed, names))
 }

@@ -31,6 +31,11 @@ func repeatCommand(flags *pflag.FlagSet, operands []string) string {
 			}
 		}
 	})
+	return shellLine(words...)
+}
+
+// shellLine quotes the words that a POSIX shell would not take as they are.
+func shellLine(words ...string) string {
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

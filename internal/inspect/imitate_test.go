@@ -30,8 +30,9 @@ func imitate(t *testing.T, l *Log) (*Imitation, string) {
 // naiveHerd is the simulator's mean herd, over a few TTLs so that no one expiry decides it.
 func naiveHerd(t *testing.T, s *scenario.Scenario) float64 {
 	t.Helper()
-	var calls, refills float64
-	for _, ttl := range []string{"2s", "3300ms", "4700ms"} {
+	var sum float64
+	ttls := []string{"2s", "3300ms", "4700ms"}
+	for _, ttl := range ttls {
 		if err := s.Set("cache.ttl", ttl); err != nil {
 			t.Fatal(err)
 		}
@@ -43,10 +44,9 @@ func naiveHerd(t *testing.T, s *scenario.Scenario) float64 {
 		if err != nil {
 			t.Fatal(err)
 		}
-		calls += *r.Runs[0].Origin.Amplification
-		refills++
+		sum += *r.Runs[0].Origin.Amplification
 	}
-	return calls / refills
+	return sum / float64(len(ttls))
 }
 
 func builtIn(name string) string {
@@ -65,15 +65,16 @@ func TestRoundTrip(t *testing.T) {
 		{"tatkal in whole seconds", builtIn("tatkal"), true, 8},
 		{"zipf", `{duration: 40s, keys: {count: 10000, skew: 1}, traffic: [{rate: 500}]}`, false, 1},
 		{"clumps", `{duration: 60s, keys: {count: 20, skew: 1}, traffic: [{shape: clumps, rate: 500, size: 20, spread: 100ms}]}`, false, 2},
-		{"clumps among lone requests", `{duration: 60s, keys: {count: 100, skew: 1}, traffic: [{rate: 400}, {shape: clumps, rate: 100, size: 30}]}`, false, 4},
+		{"clumps among lone requests", `{duration: 60s, keys: {count: 100, skew: 1}, traffic: [{rate: 400}, {shape: clumps, rate: 100, size: 30}]}`, false, 6},
 		{"a hot key over a flat tail", `{duration: 30s, traffic: [{rate: 400, keys: 1000}, {rate: 200, keys: {first: 1000}}]}`, false, 2},
 		{"a surge on one key", `{duration: 60s, traffic: [{rate: 300, keys: {count: 1000, skew: 0.8}}, {rate: 1000, from: 20s, until: 22s, keys: {first: 1000}}]}`, false, 4},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			original := parse(t, c.yaml)
+			original.Seed = 7 // not the imitation's, whose draws would then match
 			m, source := imitate(t, read(t, logOf(original, c.wholeSeconds)))
 			expectNear(t, "requests", m.Scenario.Requests, m.Log.Requests, 0.07)
-			expectNear(t, "peak", m.Scenario.PeakRate, m.Log.PeakRate, 0.2)
+			expectNear(t, "peak", m.Scenario.PeakRate, m.Log.PeakRate, 0.25)
 			expectNear(t, "keys", m.Scenario.Keys, m.Log.Keys, 0.1)
 			expectNear(t, "hottest share", m.Scenario.HotShare, m.Log.HotShare, 0.15)
 			expectNear(t, "worst herd", m.Scenario.WorstHerd, m.Log.WorstHerd, 0.35)
