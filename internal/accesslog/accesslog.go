@@ -1,5 +1,6 @@
-// Package accesslog reads the lines of a web server's access log. A line with
-// no escapes in it costs no allocation.
+// Package accesslog reads web servers' access logs: whole, into a Trace to replay,
+// or line by line as they grow, with a Parser. A line with no escapes in it costs
+// no allocation.
 package accesslog
 
 import (

@@ -125,7 +125,7 @@ func cutValue(text []byte) (value, rest []byte, ok bool) {
 			if depth--; depth < 0 {
 				return text[:i], text[i:], i > 0
 			}
-		case ',', ' ':
+		case ',', ' ', '\t', '\r', '\n':
 			if depth == 0 {
 				return text[:i], text[i:], i > 0
 			}

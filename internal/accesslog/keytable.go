@@ -10,7 +10,7 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
-const fewerKeys = "leave the query out with --drop-query, or take a part with --from and --until, given as times"
+const fewerKeys = "leave the query out with --drop-query, or " + takeAPart
 
 // A keyTable numbers targets as they come. A map would take three times the memory.
 type keyTable struct {
@@ -79,6 +79,7 @@ func (t *keyTable) grow() {
 // rank orders the keys that have arrivals, hottest first, and gives each one's
 // new number in place of its count.
 func (t *keyTable) rank(counts []int32) (Targets, []int32) {
+	t.slots = nil
 	order := make([]int32, 0, len(counts))
 	for key, count := range counts {
 		if count > 0 {

@@ -1,47 +1,151 @@
 package accesslog
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/stampede/stampede/internal/units"
 )
 
-// Read reads logs in the common or combined format.
-func Read(_ context.Context, paths []string, o Options) (*Trace, error) {
-	p, _ := New("combined")
-	keys, t := newKeyTable(), &Trace{HasPaths: true, Coarse: true, Methods: []string{"GET"}, Formats: []string{"combined"}}
-	var entries []Entry
+// A format is one kind of log.
+type format struct {
+	name string
+	// fits says whether a line could only be of this format.
+	fits func(line []byte) bool
+	read func(*source) error
+}
+
+var (
+	harFormat   = format{name: "HAR", read: readHAR}
+	arrayFormat = format{name: "JSON array", read: readJSONArray}
+	lineFormats = []format{
+		{"JSON lines", fitsJSON, readJSONLines},
+		{"CloudFront", fitsCloudFront, readCloudFront},
+		{"ALB", fitsALB, readALB},
+		{"common or combined", fitsCombined, readCombined},
+	}
+)
+
+// Read reads logs of any formats into one trace. The path "-" is standard input.
+func Read(ctx context.Context, paths []string, o Options) (*Trace, error) {
+	c, err := newCollector(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPaths(paths); err != nil {
+		return nil, err
+	}
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil {
+		if err := readFile(ctx, path, c); err != nil {
 			return nil, err
 		}
-		for line := range strings.Lines(string(text)) {
-			t.Lines++
-			if e, err := p.Parse([]byte(line)); err != nil {
-				t.Skipped.Count++
-			} else if string(e.Method) != "GET" {
-				t.OtherMethod++
-			} else {
-				entries = append(entries, e)
+	}
+	name := nameOf(paths[0])
+	if len(paths) > 1 {
+		name += " and " + units.Plural(int64(len(paths)-1), "other file")
+	}
+	return c.finish(name)
+}
+
+func nameOf(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+// checkPaths finds a wrong path before minutes are spent on the others.
+func checkPaths(paths []string) error {
+	if len(paths) == 0 {
+		return errors.New("no log was named; give a file, or - for standard input")
+	}
+	bySize := map[int64][]os.FileInfo{}
+	for i, path := range paths {
+		twice := false
+		if path == "-" {
+			twice = slices.Contains(paths[:i], path)
+		} else {
+			info, err := os.Stat(path)
+			if err != nil {
+				return fmt.Errorf("cannot read the log %s: %w", path, errors.Unwrap(err))
+			}
+			if info.IsDir() {
+				return fmt.Errorf("%s is a folder; name the logs in it, as in %s/*", path, strings.TrimRight(path, `/\`))
+			}
+			twice = slices.ContainsFunc(bySize[info.Size()], func(other os.FileInfo) bool { return os.SameFile(info, other) })
+			bySize[info.Size()] = append(bySize[info.Size()], info)
+		}
+		if twice {
+			return fmt.Errorf("%s is named twice, which would double its requests; name it once", nameOf(path))
+		}
+	}
+	return nil
+}
+
+func readFile(ctx context.Context, path string, c *collector) error {
+	s, err := open(ctx, path, c)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if len(s.sample) == 0 && s.whole {
+		return nil // as after a rotation
+	}
+	f, err := detect(s)
+	if err != nil {
+		return err
+	}
+	c.beginFile()
+	if err := f.read(s); err != nil {
+		return err
+	}
+	if s.skipped.Count > s.read {
+		return s.unreadable()
+	}
+	c.endFile(f.name, s.skipped)
+	return nil
+}
+
+// detect lets the first lines vote, since the very first may be cut off, or a title.
+func detect(s *source) (format, error) {
+	switch {
+	case fitsHAR(s.head):
+		return harFormat, nil
+	case fitsJSONArray(s.head):
+		return arrayFormat, nil
+	}
+	best, most := format{}, 0
+	for _, f := range lineFormats {
+		votes := 0
+		for _, line := range s.sample {
+			if f.fits(line.text) {
+				votes++
 			}
 		}
-	}
-	if len(entries) == 0 {
-		return nil, errors.New("the log has no requests")
-	}
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
-	t.Start = entries[0].Time.In(time.UTC)
-	for _, e := range entries {
-		key, err := keys.number(e.Target)
-		if err != nil {
-			return nil, err
+		if votes > most {
+			best, most = f, votes
 		}
-		t.At, t.Key, t.Method = append(t.At, e.Time.Sub(t.Start)), append(t.Key, key), append(t.Method, 0)
 	}
-	t.Targets = Targets{keys.texts}
-	return t, nil
+	header, found := findHeader(s)
+	switch {
+	case found && 2*most <= len(s.sample) && !bytes.HasPrefix(header.text, []byte("#Fields:")):
+		return header.format(), nil
+	case most > 0:
+		return best, nil
+	case bytes.HasPrefix(s.head, []byte("PK\x03\x04")):
+		return format{}, fmt.Errorf("%s is a zip archive or a workbook; unpack it, or save it as CSV", s.name)
+	case len(s.sample) == 0 || len(s.head)-bytes.LastIndexByte(s.head, s.newline) > MaxLineBytes:
+		return format{}, s.tooLong(int64(bytes.Count(s.head, []byte{s.newline}) + 1))
+	case bytes.IndexByte(s.head, 0) >= 0:
+		return format{}, fmt.Errorf("%s is not text; unpack it if it is compressed with anything but gzip, or save it as UTF-8", s.name)
+	case s.c.options.TimeColumn != "":
+		return format{}, noColumn(s, "--time-column", s.c.options.TimeColumn)
+	}
+	return format{}, fmt.Errorf("%s is unreadable: it is not a common, combined, CloudFront, ALB, JSON-lines or HAR log, and has no header with a time column; "+
+		"if it is a table, name that column with --time-column, or add a first line such as time,path", s.name)
 }

@@ -1,0 +1,69 @@
+package accesslog
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// cloudFrontFields is how a standard log's rows start, for one that grep left without its header.
+const cloudFrontFields = "date time x-edge-location sc-bytes c-ip cs-method cs(Host) cs-uri-stem sc-status cs(Referer) cs(User-Agent) cs-uri-query"
+
+var (
+	cloudFrontRow = regexp.MustCompile(`^\d{4}-\d\d-\d\d\t\d\d:\d\d:\d\d\t[A-Z]{3}\d[\w-]*\t\d+\t`)
+	fieldsPrefix  = []byte("#Fields:")
+
+	errShortRow = errors.New("it has fewer fields than its header")
+)
+
+func fitsCloudFront(line []byte) bool {
+	return bytes.HasPrefix(line, fieldsPrefix) || cloudFrontRow.Match(line)
+}
+
+// readCloudFront reads the W3C extended format, in which a header may come at any line.
+func readCloudFront(s *source) error {
+	s.times.location = time.UTC
+	rows := newRowReader(s)
+	columns, _ := rows.names.columns(bytes.Fields([]byte(cloudFrontFields)))
+	var cells [][]byte
+	return s.eachLine(func(line []byte, r *request) (err error) {
+		if header, ok := bytes.CutPrefix(line, fieldsPrefix); ok {
+			if columns, err = rows.names.columns(bytes.Fields(header)); err != nil {
+				return err
+			}
+		}
+		if line[0] == '#' {
+			return errNotARow
+		}
+		separator := []byte("\t")
+		if !bytes.Contains(line, separator) {
+			separator = []byte(" ")
+		}
+		cells = cells[:0]
+		for cell := range bytes.SplitSeq(line, separator) {
+			if cells = append(cells, cell); len(cells) == len(columns) {
+				break
+			}
+		}
+		return rows.readCells(columns, cells, r)
+	})
+}
+
+// appendCloudFront undoes the one layer of escapes that CloudFront adds, so that
+// %2520 is %20 again. What no client sends bare stays escaped.
+func appendCloudFront(to, text []byte) []byte {
+	for i := 0; i < len(text); i++ {
+		var c [1]byte
+		if text[i] == '%' && i+2 < len(text) {
+			if _, err := hex.Decode(c[:], text[i+1:i+3]); err == nil && strings.IndexByte("%<>\"{}|\\^~[]`'", c[0]) >= 0 {
+				to, i = append(to, c[0]), i+2
+				continue
+			}
+		}
+		to = append(to, text[i])
+	}
+	return to
+}

@@ -1,0 +1,187 @@
+package accesslog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/stampede/stampede/internal/suggest"
+)
+
+// A part is what a column, or a JSON field, says of a request.
+type part uint8
+
+const (
+	noPart part = iota
+	timePart
+	datePart
+	durationPart
+	linePart // "GET /path HTTP/1.1"
+	targetPart
+	queryPart
+	methodPart
+	hostPart
+	loggerPart
+	parts
+)
+
+// A meaning is what a name says about its values.
+type meaning struct {
+	part part
+	rank int           // among the names for a part, the highest wins
+	unit time.Duration // of a number, if the name gives one
+	trait
+}
+
+type trait uint8
+
+const (
+	_          trait = iota
+	chosen           // by the user
+	arrives          // a time that is known to be the arrival
+	raw              // a target that is known to be as it was sent
+	url              // a target that may start with a host
+	cloudFront       // text with CloudFront's escapes
+	caddy            // a duration in seconds only beside Caddy's request object
+)
+
+// usualNames are folded, and the best for each part comes first. A nested field
+// goes by its whole path, so that Caddy's request.uri is nginx's request_uri.
+var usualNames = func() map[string]meaning {
+	groups := []struct {
+		part  part
+		trait trait
+		names string
+	}{
+		{timePart, arrives, "requestcreationtime starteddatetime edgestarttimestamp arrival arrivaltime arrivedat starttime startutc startedat receivedat"},
+		{timePart, 0, "msec timestamp ts datetime timeiso8601 timelocal eventtime time unixtime epoch unix offset elapsed start createdat at t when seconds"},
+		{datePart, 0, "date"},
+		{durationPart, 0, "requesttime"},
+		{durationPart, caddy, "duration"},
+		{linePart, 0, "request requestline"},
+		{targetPart, raw, "requesturi clientrequesturi urloriginal originalurl"},
+		{targetPart, cloudFront, "csuristem"},
+		{targetPart, url, "url requesturl httpurl urlfull requrl httprequestrequesturl"},
+		{targetPart, 0, "uri httptarget requestpath path urlpath httppath clientrequestpath key cachekey endpoint"},
+		{queryPart, cloudFront, "csuriquery"},
+		{queryPart, 0, "querystring args urlquery query"},
+		{methodPart, 0, "requestmethod httpmethod httprequestmethod csmethod clientrequestmethod reqmethod httprequestrequestmethod method verb requestverb"},
+		{hostPart, 0, "requesthost httphost xhostheader cshost clientrequesthost host"},
+		{loggerPart, 0, "logger"},
+	}
+	names := map[string]meaning{}
+	for _, group := range groups {
+		for name := range strings.FieldsSeq(group.names) {
+			names[name] = meaning{part: group.part, rank: 1000 - len(names), trait: group.trait}
+		}
+	}
+	return names
+}()
+
+// timeSuffixes may end the name of a time, as in "time (ms)".
+var timeSuffixes = []struct {
+	text string
+	unit time.Duration
+}{
+	{"milliseconds", time.Millisecond}, {"microseconds", time.Microsecond}, {"nanoseconds", time.Nanosecond},
+	{"millis", time.Millisecond}, {"micros", time.Microsecond}, {"nanos", time.Nanosecond},
+	{"ms", time.Millisecond}, {"us", time.Microsecond}, {"µs", time.Microsecond}, {"ns", time.Nanosecond},
+	{"seconds", time.Second}, {"secs", time.Second}, {"sec", time.Second}, {"s", time.Second}, {"utc", 0},
+}
+
+// fold keeps a name's letters and digits, in lower case.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// names adds the user's two, folded, to the usual ones.
+type names struct{ time, key string }
+
+func newNames(o Options) names { return names{fold(o.TimeColumn), fold(o.KeyColumn)} }
+
+func (n names) meaning(name string) meaning {
+	folded := fold(name)
+	m := usualNames[folded]
+	switch {
+	case folded == "":
+		return meaning{}
+	case folded == n.time:
+		return meaning{part: timePart, rank: 1, unit: unitInName(name), trait: chosen}
+	case folded == n.key:
+		if m.part != targetPart {
+			m.trait = chosen
+		}
+		return meaning{part: targetPart, rank: 1, trait: m.trait}
+	}
+	for _, suffix := range timeSuffixes {
+		if stem, ok := strings.CutSuffix(folded, suffix.text); ok && m.part == noPart && usualNames[stem].part == timePart {
+			m = usualNames[stem]
+			m.unit = suffix.unit
+		}
+	}
+	if m.part == timePart && n.time != "" || m.part == targetPart && n.key != "" {
+		return meaning{}
+	}
+	return m
+}
+
+// unitInName wants the unit to be a word of its own, since "items" ends in ms.
+func unitInName(name string) time.Duration {
+	name = strings.TrimRightFunc(name, func(r rune) bool { return !unicode.IsLetter(r) })
+	for _, suffix := range timeSuffixes {
+		at := len(name) - len(suffix.text)
+		if at >= 0 && strings.EqualFold(name[at:], suffix.text) &&
+			(at == 0 || !unicode.IsLetter(rune(name[at-1])) || unicode.IsLower(rune(name[at-1])) && unicode.IsUpper(rune(name[at]))) {
+			return suffix.unit
+		}
+	}
+	return 0
+}
+
+// columns gives each heading's meaning, up to the last that is used.
+func (n names) columns(headings [][]byte) ([]meaning, error) {
+	columns := make([]meaning, len(headings))
+	var best [parts]int // from 1
+	for i, heading := range headings {
+		m := n.meaning(string(heading))
+		switch other := best[m.part]; {
+		case m.part == noPart || other > 0 && columns[other-1].rank > m.rank:
+			continue
+		case other > 0 && fold(string(headings[other-1])) == fold(string(heading)):
+			return nil, refuse("columns %d and %d have the same heading; rename the one that is not to be read", other, i+1)
+		case other > 0 && columns[other-1].rank == m.rank && m.unit == 0:
+			continue
+		case other > 0:
+			columns[other-1] = meaning{}
+		}
+		columns[i], best[m.part] = m, i+1
+	}
+	switch {
+	case best[timePart] == 0 && (best[datePart] == 0 || n.time != ""):
+		return nil, refuse("the header has no time column; name it with --time-column")
+	case best[targetPart] == 0 && n.key != "":
+		return nil, refuse("the header has no such column as --key-column names; %s", nearestHeading(n.key, headings))
+	}
+	return columns[:slices.Max(best[1:])], nil
+}
+
+// nearestHeading shows no more of a line than a name that the user nearly typed.
+func nearestHeading(typed string, headings [][]byte) string {
+	var names []string
+	for _, heading := range headings[:min(len(headings), 1000)] {
+		if len(heading) <= 64 {
+			names = append(names, string(heading))
+		}
+	}
+	if near, ok := suggest.Nearest(typed, names); ok {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "check it against the file's first lines"
+}
