@@ -115,7 +115,7 @@ func (l *Log) keysApart(c clumps) []int {
 			best, least = slices.Clone(apart), misfit
 		}
 		hottest := float64(len(l.timesOf(head[0])))
-		price += 0.05*hottest + 2*math.Sqrt(hottest*c.dispersion())
+		price += 0.2*hottest + 2*math.Sqrt(hottest*c.dispersion())
 		apart = append(apart, head[0])
 	}
 	slices.Sort(best)

@@ -160,13 +160,14 @@ func (f rateFit) keepPeak(pieces []piece, width time.Duration) []piece {
 		}
 	}
 	peak.until = min(peak.from+width, f.duration)
+	dispersion := 1 + (f.dispersion()-1)*seenShare(f.spread, width)
 	var likely float64 // how many such windows the pieces would give
 	for _, p := range pieces {
 		top := max(f.rateAt(p, 0), f.rateAt(p, 1)) * min(width.Seconds(), p.seconds())
 		if top >= 0.9*peak.count {
 			return pieces
 		}
-		likely += max(p.seconds()/width.Seconds(), 1) * math.Exp(-surprise(peak.count, top)/f.dispersion())
+		likely += max(p.seconds()/width.Seconds(), 1) * math.Exp(-surprise(peak.count, top)/dispersion)
 	}
 	if likely > 0.1 || peak.count < 5 {
 		return pieces

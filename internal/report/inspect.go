@@ -41,7 +41,7 @@ func Inspection(w io.Writer, s *inspect.Summary, style Style) error {
 		length += ", from " + s.Start.Format("2006-01-02 15:04:05 MST")
 	}
 	p.field("span", length)
-	p.field("rate", fmt.Sprintf("mean %s/s; peak %s/s at %s, %s the mean", decimal(s.MeanRate), units.Count(s.PeakRate), instant(s.PeakAt), times(s.PeakToMean)))
+	p.field("rate", fmt.Sprintf("mean %s/s; peak %s/s at %s, %s the mean", decimal(s.MeanRate), units.Count(s.PeakRate), logTime(s.PeakAt, s.Read), times(s.PeakToMean)))
 	p.logRate(s.Timeline)
 	p.logClumping(s)
 	p.logKeys(s)
@@ -52,6 +52,14 @@ func Inspection(w io.Writer, s *inspect.Summary, style Style) error {
 	p.wrap("Replay the log against the strategies, or add --target URL:")
 	p.line("  " + printable(s.Replay)) // unfolded, to be pasted
 	return p.writeTo(w)
+}
+
+// logTime writes an offset no more finely than the log has it.
+func logTime(at probe.Seconds, r inspect.Read) string {
+	if r.WholeSeconds || at >= probe.Seconds(time.Minute) {
+		at -= at % probe.Seconds(time.Second)
+	}
+	return instant(at)
 }
 
 func describeLogLines(r inspect.Read) []string {
@@ -99,26 +107,20 @@ func (p *page) logRate(t inspect.Timeline) {
 	// Every bar takes whole slices, or every slice whole bars.
 	room := min(p.Width-nameWidth-noteWidth, maxBars)
 	slicesInBar, repeats := (len(t.Requests)+room-1)/room, max(room/len(t.Requests), 1)
-	peak, mean := series{name: "peak", colours: text.Colors{text.FgYellow}}, series{name: "mean"}
-	var highestMean float64
-	const fine = 1000 // bars are whole numbers, and a mean may be far below 1
+	var peaks, means []float64
 	for first := 0; first < len(t.Requests); first += slicesInBar {
 		end := min(first+slicesInBar, len(t.Requests))
 		var requests int64
 		for _, count := range t.Requests[first:end] {
 			requests += count
 		}
-		rate := float64(requests) / (time.Duration(end-first) * width).Seconds()
-		highestMean = max(highestMean, rate)
-		for range repeats {
-			peak.bars = append(peak.bars, fine*slices.Max(t.PeakRate[first:end]))
-			mean.bars = append(mean.bars, int64(math.Ceil(fine*rate)))
-		}
+		peaks = append(peaks, float64(slices.Max(t.PeakRate[first:end])))
+		means = append(means, float64(requests)/(time.Duration(end-first)*width).Seconds())
 	}
-	peak.note, mean.note = "to "+units.Count(slices.Max(t.PeakRate))+"/s", "to "+decimal(highestMean)+"/s"
+	peak, mean := rateSeries("peak", peaks, repeats), rateSeries("mean", means, repeats)
 	each := time.Duration(slicesInBar) * width
 	c := chart{
-		title:  "the busiest second and the mean rate of each " + units.Duration(each) + " (· is none)",
+		title:  "busiest second and mean rate of each " + units.Duration(each) + " (two scales; · is none)",
 		series: []series{peak, mean},
 		height: func(value, greatest float64) float64 { return value / greatest },
 	}
@@ -129,10 +131,24 @@ func (p *page) logRate(t inspect.Timeline) {
 	bars := len(peak.bars)
 	length := each * time.Duration(bars/repeats)
 	step := tickStep(max(length/time.Duration(max(bars/8, 1)), time.Second))
+	if step > 4*time.Hour {
+		step = (step + 6*time.Hour - 1).Truncate(6 * time.Hour)
+	}
 	for n := range length/step + 1 {
 		c.ticks = append(c.ticks, tick{barAt(n*step, length, bars), units.Duration(n * step)})
 	}
 	p.chart(c, nameWidth, bars)
+}
+
+// rateSeries has a scale of its own, since a spike would flatten the means.
+func rateSeries(name string, rates []float64, repeats int) series {
+	highest := slices.Max(rates)
+	s := series{name: name, note: "to " + decimal(highest) + "/s"}
+	for _, rate := range rates {
+		height := int64(math.Ceil(rate / highest * float64(len(barGlyphs))))
+		s.bars = append(s.bars, slices.Repeat([]int64{height}, repeats)...)
+	}
+	return s
 }
 
 func (p *page) logClumping(s *inspect.Summary) {
@@ -182,11 +198,7 @@ func (p *page) logKeys(s *inspect.Summary) {
 		g.header = append(g.header, "at most")
 	}
 	for _, key := range s.Hottest {
-		at := key.WorstAt
-		if s.Read.WholeSeconds || at >= probe.Seconds(time.Minute) {
-			at -= at % probe.Seconds(time.Second)
-		}
-		row := []string{strconv.Itoa(key.Rank), "", units.Count(key.Requests), percent(key.Share), units.Count(key.TypicalHerd), units.Count(key.WorstHerd), at.String()}
+		row := []string{strconv.Itoa(key.Rank), "", units.Count(key.Requests), percent(key.Share), units.Count(key.TypicalHerd), units.Count(key.WorstHerd), logTime(key.WorstAt, s.Read)}
 		if key.HerdAtMost != nil {
 			row = append(row, units.Count(*key.HerdAtMost))
 		}
