@@ -48,6 +48,7 @@ func wantSame(t *testing.T, got, want *Scenario) {
 	t.Helper()
 	a, b := *got, *want
 	a.given, b.given, a.kept, b.kept = nil, nil, nil, nil
+	a.logs, b.logs = nil, nil
 	if !reflect.DeepEqual(a, b) {
 		t.Errorf("\ngot  %+v\nwant %+v", a, b)
 	}
@@ -115,16 +116,20 @@ func TestDefaults(t *testing.T) {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := sample(t)
-	var wide []byte
-	for _, unit := range utf16.Encode([]rune("\ufeff" + clean)) {
-		wide = binary.LittleEndian.AppendUint16(wide, unit)
+	wide := func(order binary.AppendByteOrder, text string) string {
+		var data []byte
+		for _, unit := range utf16.Encode([]rune("\ufeff" + text)) {
+			data = order.AppendUint16(data, unit)
+		}
+		return string(data)
 	}
 	tabbed, err := json.MarshalIndent(parsed(t, clean), "", "\t")
 	must(t, err)
 	for name, text := range map[string]string{
 		"byte-order mark": "\ufeff" + clean,
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16":          string(wide),
+		"UTF-16":          wide(binary.LittleEndian, clean),
+		"JSON in UTF-16":  wide(binary.BigEndian, strings.NewReplacer("/", `\/`, "\n", "\r\n").Replace(string(tabbed))),
 		"markers":         "---\n" + clean + "---\n",
 		"letter case":     strings.NewReplacer("ttl", "TTL", "single-flight", "Single-Flight", "burst", "BURST", "PUT", "put", "jitter", "Jitter").Replace(clean),
 		"units":           strings.NewReplacer("10000", "10k", "rate: 500", "rate: 30000/m", "60s", "1 min", "capacity: 5000", "capacity: 5,000").Replace(clean),
@@ -133,6 +138,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { wantSame(t, parsed(t, text), parsed(t, clean)) })
 	}
+}
+
+func TestSyntaxErrorsNameTheirCause(t *testing.T) {
+	_, err := Parse("sale.json", []byte("{\n// mine: a note\n\"seed\": 1}"))
+	wantError(t, err, "sale.json:2: not valid JSON: invalid character '/' looking for beginning of object key string")
+	_, err = Parse("sale.yaml", []byte("```yaml\nseed: 1\n```"))
+	wantError(t, err, "sale.yaml:1: this line is a Markdown fence, copied along with the scenario; remove both fences")
 }
 
 func TestShortAndLongFormsAgree(t *testing.T) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
 )
 
@@ -54,6 +56,13 @@ func replayNotes(r *result.Result) []string {
 	}
 	if r.TTLAssumed && ownsOrigin(r) && !slices.ContainsFunc(r.Scenario.Traffic, func(s scenario.Stream) bool { return s.TTL > 0 }) {
 		notes = append(notes, "A log holds neither the TTL nor the origin's time; give yours with --ttl and --set origin.latency=TIME.")
+	}
+	if s := r.Scenario; ownsCache(r) && s.Cache.Start == "warm" && len(s.Events) == 0 && !slices.ContainsFunc(s.Traffic, func(stream scenario.Stream) bool {
+		return cmp.Or(stream.TTL, s.Cache.TTL) < s.Duration
+	}) {
+		notes = append(notes, "The run is no longer than the TTL, so no value expires in it; start with an empty cache by --set cache.start=cold, or choose the moment by --set 'events.0={at: TIME, do: expire}'.")
+	} else if slices.ContainsFunc(r.Runs, func(run result.Run) bool { return run.Kind == result.HTTP && run.Verdict == probe.Inconclusive }) {
+		notes = append(notes, "A replay takes its rate and length from the log: --speed raises the rate, and a longer log or window brings more expiries.")
 	}
 	for i := range r.Runs {
 		if replies := r.Runs[i].Replies; replies != nil && replies.Failures[fmt.Sprint("status ", http.StatusNotFound)] > 0 {

@@ -108,6 +108,9 @@ func (j *Job) foreseeCrowd(part foreseen) (text string, barred bool) {
 		return fmt.Sprintf("Either %d keys must expire, or one under a crowd of %d requests.", evidenceKeys, leastCrowd), false
 	}
 	needed, possible := crowdTime(s, keys == 1)
+	if !possible && s.Replays() {
+		return fmt.Sprintf("No key gets %d requests, so no refill can meet a crowd; replay a busier log.", leastCrowd), true
+	}
 	if !possible {
 		return fmt.Sprintf("No key gets %d requests, so no refill can meet a crowd; raise --rate.", leastCrowd), true
 	}
@@ -117,8 +120,12 @@ func (j *Job) foreseeCrowd(part foreseen) (text string, barred bool) {
 	}
 	if needed > t {
 		rate := int64(math.Ceil(2 * leastCrowd / s.Origin.Latency.Typical().Seconds()))
-		return fmt.Sprintf("The traffic is too gentle: a crowd of %d requests for one key takes %s to gather, and %s %s; raise --rate to %s/s for each key.",
-			leastCrowd, units.Duration(needed), source, units.Duration(t), units.Count(rate)), true
+		cure := fmt.Sprintf("raise --rate to %s/s for each key", units.Count(rate))
+		if s.Replays() {
+			cure = "raise --speed"
+		}
+		return fmt.Sprintf("The traffic is too gentle: a crowd of %d requests for one key takes %s to gather, and %s %s; %s.",
+			leastCrowd, units.Duration(needed), source, units.Duration(t), cure), true
 	}
 	if needed == 0 || j.options.Origin != "" {
 		return "The traffic can bring a crowd to a refill.", false

@@ -112,7 +112,7 @@ func (l *loggedKeys) pathsOf(s Subject) []string {
 func (l *loggedKeys) find(s Subject) (tie Tie, fits, foreign bool) {
 	// Neither a cache nor a proxy turns a request into one of these.
 	if s.Verb == http.MethodOptions || s.Verb == "PURGE" {
-		return Tie{}, false, false
+		return Tie{}, false, true
 	}
 	query := slices.DeleteFunc(slices.Clone(s.Params), func(p Param) bool { return !p.InQuery })
 	for _, asked := range l.pathsOf(s) {

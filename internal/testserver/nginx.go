@@ -51,6 +51,7 @@ http {
 
 	log_format upstream '$upstream_addr';
 	log_format wire '$connection $server_protocol $ssl_server_name $ssl_client_verify $request_uri';
+	log_format raw escape=none '$request $host|$http_user_agent|$http_referer|$http_authorization|$http_cookie';
 	access_log access.log upstream;
 	log_subrequest on;
 	keepalive_requests 1000000;
