@@ -188,6 +188,8 @@ func parseShare(text string) (float64, error) {
 	digits, hasSign := strings.CutSuffix(text, "%")
 	percent, err := units.ParseNumber(digits)
 	switch {
+	case err != nil && strings.Contains(digits, ","):
+		return 0, err
 	case err != nil || percent < 0 || percent > 100:
 		return 0, fmt.Errorf("%q is not a share; write it from 0%% to 100%%", text)
 	case !hasSign && percent != 0:

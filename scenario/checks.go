@@ -2,6 +2,9 @@ package scenario
 
 import "github.com/stampede/stampede/probe"
 
+// ValidateChecks is the part of Validate for checks that were added after it.
+func (s *Scenario) ValidateChecks() error { return s.run(s.checkChecks) }
+
 func (s *Scenario) checkChecks(root section) {
 	if !root.length("checks", len(s.Checks)) {
 		return

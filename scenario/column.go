@@ -54,7 +54,7 @@ func (s *Scenario) forColumn(column Strategy) (own *Scenario, faulty string, err
 			return nil, path, fmt.Errorf("a column cannot set %.64q, since all columns share their requests; start the path with one of %s",
 				path, strings.Join(columnSections, ", "))
 		}
-		if err := own.Set(path, column.Set[path]); err != nil {
+		if err := own.setInPlace(path, column.Set[path]); err != nil {
 			return nil, path, err
 		}
 		if slices.ContainsFunc(own.Events, s.lacksActionOf) {

@@ -204,6 +204,9 @@ func (d decoder) decodeMap(node *yaml.Node, into reflect.Value, path string) err
 	if err != nil {
 		return err
 	}
+	if err := checkLength(path, len(entries)); err != nil {
+		return d.place(node).errorf("%w", err)
+	}
 	d.reset(into, path)
 	for _, e := range entries {
 		err := d.editEntry(into, path, e.name, e.at, func(value reflect.Value, path string) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,6 +70,9 @@ func syntaxError(file string, data []byte, err error) error {
 		return place{file, 1}.errorf("not valid YAML: %w", err)
 	}
 	at := place{file, max(fault.Mark.Line, 1)}
+	if strings.Contains(fault.Message, "exceeded max depth") {
+		return tooDeep(at)
+	}
 	lines := bytes.Split(data, []byte("\n"))
 	if at.line <= len(lines) && tabIndent.Match(lines[at.line-1]) {
 		return at.errorf("this line is indented with a tab; YAML needs spaces")
@@ -76,6 +80,13 @@ func syntaxError(file string, data []byte, err error) error {
 	// The parser reads on past such a space, and fails on a later line.
 	if i := slices.IndexFunc(lines[:min(at.line, len(lines))], noBreakSpace.Match); i >= 0 {
 		return place{file, i + 1}.errorf("this line has a no-break space, as text copied from a web page may; type a plain space")
+	}
+	if at.line <= len(lines) && bytes.HasPrefix(lines[at.line-1], []byte("```")) {
+		return at.errorf("this line is a Markdown fence, copied along with the scenario; remove both fences")
+	}
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(struct{}))); ok && strings.EqualFold(filepath.Ext(file), ".json") {
+		at.line = 1 + bytes.Count(data[:max(bad.Offset-1, 0)], []byte("\n"))
+		return at.errorf("not valid JSON: %w", bad)
 	}
 	if fault.Stage == yaml.ReaderStage {
 		return at.errorf("not UTF-8 text: %s; save the file as UTF-8", fault.Message)
@@ -132,7 +143,7 @@ func measure(file string, node *yaml.Node, depth int, budget *int) error {
 	*budget -= 1 + len(node.Value)
 	switch {
 	case depth > maxNesting:
-		return at.errorf("nesting is deeper than the limit of %d levels", maxNesting)
+		return tooDeep(at)
 	case *budget < 0:
 		return at.errorf("aliases add more than the limit of %d MB", maxExpandedBytes>>20)
 	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
@@ -144,6 +155,10 @@ func measure(file string, node *yaml.Node, depth int, budget *int) error {
 		}
 	}
 	return nil
+}
+
+func tooDeep(at place) error {
+	return at.errorf("nesting is deeper than the limit of %d levels", maxNesting)
 }
 
 const (

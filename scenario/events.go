@@ -49,6 +49,9 @@ func (s *Scenario) checkEvents(root section) {
 			c.fail("key", " is %.64q, which no stream requests; %s", event.Key, s.describeNames())
 		}
 		event.checkAction(c)
+		if event.Node == 0 {
+			continue // every cache has that one
+		}
 		if nodes := s.nodesBefore(i); event.Node < 0 || event.Node >= nodes {
 			c.fail("node", " is %d, but the cache then has %s, counted from 0", event.Node, units.Plural(int64(nodes), "node"))
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
-// The limits, which docs/scenario.md lists.
+// The limits, which docs/limits.md lists.
 const (
 	maxColumnOverrides = 50
 
@@ -35,14 +35,14 @@ const (
 	maxRetries   = 100
 )
 
-// maxItems limits the lists, by path.
-var maxItems = map[string]int{"traffic": 100, "strategies": 100, "events": 1_000}
+// maxItems limits the lists and mappings, by the name of their field.
+var maxItems = map[string]int{"traffic": 100, "strategies": 100, "events": 1_000, "checks": 1_000, "headers": 200, "status": 400}
 
 func checkLength(path string, items int) error {
 	if strings.HasSuffix(path, ".values") && items > maxValues {
 		return fmt.Errorf("%s has %s keys, above the limit of %s for a list; put them in a file", path, units.Count(int64(items)), units.Count(maxValues))
 	}
-	if limit, limited := maxItems[path]; limited && items > limit {
+	if limit, limited := maxItems[path[strings.LastIndex(path, ".")+1:]]; limited && items > limit {
 		return fmt.Errorf("%s has %s items, above the limit of %s", path, units.Count(int64(items)), units.Count(int64(limit)))
 	}
 	return nil

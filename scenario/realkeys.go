@@ -43,8 +43,9 @@ func (k *Keys) names() []string {
 	return names
 }
 
-// fileName ends in an extension or holds a folder, as no count does.
-var fileName = regexp.MustCompile(`\.[A-Za-z]\w+$|[/\\]`)
+// fileName ends in an extension or holds a folder, as no count does. YAML's .inf and
+// .nan do not pass for one.
+var fileName = regexp.MustCompile(`[^+-]\.[A-Za-z]\w+$|[/\\]`)
 
 // shortFor lets `keys` be a list or a file's name, as well as a count.
 func (Keys) shortFor(node *yaml.Node) string {

@@ -133,6 +133,7 @@ func (r Request) check(c section, homeOfHost string) {
 		c.fail("path", " must start with /, as in /items/{key}; the host goes in %s", homeOfHost)
 	}
 	c.oneLine("path", r.Path)
+	c.length("headers", len(r.Headers))
 	for _, status := range r.Expect.Status {
 		if status < 200 || status > 599 {
 			c.in("expect").fail("status", " has %d; a reply's status runs from 200 to 599, and several go in brackets, as in [200, 404]", status)

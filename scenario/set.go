@@ -17,11 +17,7 @@ import (
 // and the index after the last adds one. On an error s is unchanged.
 func (s *Scenario) Set(path, value string) error {
 	edited := s.Clone()
-	if edited.given == nil {
-		edited.given = places{}
-	}
-	o := override{decoder{given: edited.given}, edited, value}
-	if err := o.apply(reflect.ValueOf(edited).Elem(), "", strings.Split(strings.TrimSpace(path), ".")); err != nil {
+	if err := edited.setInPlace(path, value); err != nil {
 		return err
 	}
 	if err := edited.anchorFiles(".", s.files()); err != nil {
@@ -29,6 +25,15 @@ func (s *Scenario) Set(path, value string) error {
 	}
 	*s = *edited
 	return nil
+}
+
+// setInPlace is Set for a copy that is dropped on an error. It anchors no files.
+func (s *Scenario) setInPlace(path, value string) error {
+	if s.given == nil {
+		s.given = places{}
+	}
+	o := override{decoder{given: s.given}, s, value}
+	return o.apply(reflect.ValueOf(s).Elem(), "", strings.Split(strings.TrimSpace(path), "."))
 }
 
 type override struct {

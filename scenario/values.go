@@ -1,13 +1,20 @@
 package scenario
 
 import (
-	"fmt"
+	"errors"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/stampede/stampede/internal/units"
+)
+
+// These stand for a value too large to hold, so that Validate can name the field's limit.
+const (
+	countless = math.MaxInt
+	endless   = time.Duration(math.MaxInt64)
 )
 
 // parseInto reads a single value by the type of its field, whatever type YAML
@@ -17,7 +24,9 @@ func parseInto(into reflect.Value, text string) (err error) {
 	case *string:
 		*value = text
 	case *time.Duration:
-		*value, err = units.ParseDuration(text)
+		if *value, err = units.ParseDuration(text); errors.Is(err, units.ErrTooLarge) {
+			*value, err = endless, nil
+		}
 	case *Rate:
 		*(*float64)(value), err = units.ParseRate(text)
 	case *float64:
@@ -25,8 +34,8 @@ func parseInto(into reflect.Value, text string) (err error) {
 	case *int:
 		var count int64
 		count, err = units.ParseCount(text)
-		if *value = int(count); int64(*value) != count {
-			err = fmt.Errorf("%q is too large", text)
+		if *value = int(min(count, countless)); errors.Is(err, units.ErrTooLarge) {
+			*value, err = countless, nil
 		}
 	case *uint64:
 		// A seed may be larger than any count.

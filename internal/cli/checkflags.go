@@ -43,7 +43,7 @@ func (f *checkFlags) gate(s *scenario.Scenario) (probe.Gate, error) {
 	for _, check := range gate {
 		s.Checks = append(s.Checks, check.String())
 	}
-	return gate, nil
+	return gate, s.ValidateChecks()
 }
 
 // exitFor ends a command whose result has been held to the gate.

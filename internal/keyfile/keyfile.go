@@ -18,11 +18,12 @@ import (
 	"github.com/stampede/stampede/internal/units"
 )
 
-// The limits, which docs/scenario.md lists.
+// The limits, which docs/limits.md lists.
 const (
 	maxFileBytes = 128 << 20
 	maxKeys      = 2_000_000
 	maxKeyBytes  = 4096
+	maxLineBytes = 1 << 20
 )
 
 // Read gives a file's keys in order, each once. The column is a heading, a
@@ -34,10 +35,13 @@ func Read(path, column string) ([]string, error) {
 	}
 	defer func() { _ = file.Close() }()
 	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB; keep the hottest keys, and only their column", path, maxFileBytes>>20)
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileBytes {
-		return nil, tooLarge
-	}
 	var text strings.Builder
+	if info, err := file.Stat(); err == nil {
+		if info.Size() > maxFileBytes {
+			return nil, tooLarge
+		}
+		text.Grow(int(info.Size()))
+	}
 	limited := &io.LimitedReader{R: file, N: maxFileBytes + 1} // a pipe has no size
 	if _, err := io.Copy(&text, transform.NewReader(limited, encoding.BOMOverride(transform.Nop))); err != nil {
 		return nil, err
@@ -53,7 +57,13 @@ func parse(path, text, column string) ([]string, error) {
 		return nil, fmt.Errorf("%s is not UTF-8 text; save it as CSV UTF-8, or as plain text with a key on each line", path)
 	}
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	list := &keyList{path: path, seen: map[string]struct{}{}}
+	list, lines := &keyList{path: path}, 0
+	for line := range strings.Lines(text) {
+		if lines++; len(line) > maxLineBytes {
+			return nil, list.errorf(lines, "this line is longer than the limit of %d MB; put each key on a line of its own", maxLineBytes>>20)
+		}
+	}
+	list.seen = make(map[string]struct{}, min(lines, maxKeys))
 	read := list.readLines
 	if extension := strings.ToLower(filepath.Ext(path)); column != "" || extension == ".csv" || extension == ".tsv" {
 		read = func(text string) error { return list.readTable(text, trim(column)) }
@@ -83,10 +93,10 @@ var usualHeading = regexp.MustCompile(`^((?i:(\pL+[ _-])*(id|key|sku|uuid|slug)s
 func (l *keyList) readLines(text string) error {
 	line, first := 0, true
 	for key := range strings.Lines(text) {
-		if line++; trim(key) == "" {
+		line++
+		if key = trim(key); key == "" {
 			continue
 		}
-		key = trim(key)
 		if strings.Contains(key, "\t") {
 			return l.errorf(line, "this line has columns, split by tabs; say which holds the keys, as in column: sku")
 		}
@@ -106,12 +116,14 @@ var (
 	bareHeading = regexp.MustCompile(`^(?i:(id|key|sku|uuid|slug)s?|\pL+_id)$`)
 	// What a spreadsheet makes of a long number, or of a failed formula.
 	mangled = regexp.MustCompile(`^(\d([.,]\d+)?[eE]\+\d+|#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!)|####+)$`)
-	// What psql draws around its rows.
-	decoration = regexp.MustCompile(`^(--[-+]+|\(\d+ rows?\))$`)
+	// What psql draws around its rows, and Markdown around a block.
+	decoration = regexp.MustCompile(`^(--[-+]+|\(\d+ rows?\)|\x60{3}\w*)$`)
+	// What a spreadsheet calls its row of sums.
+	totalRow = regexp.MustCompile(`^(?i)(grand )?totals?:?$`)
 )
 
 func (l *keyList) add(key string, line int) error {
-	if _, repeated := l.seen[key]; repeated || key == "" || strings.IndexByte("-(", key[0]) >= 0 && decoration.MatchString(key) {
+	if _, repeated := l.seen[key]; repeated || key == "" || strings.IndexByte("-(`", key[0]) >= 0 && decoration.MatchString(key) {
 		return nil
 	}
 	if err := Check(key); err != nil {

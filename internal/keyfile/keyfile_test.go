@@ -29,6 +29,8 @@ func TestFilesAsSavedReadLikeCleanOnes(t *testing.T) {
 		{"ids.csv", "sku", clean},
 		{"ids.csv", "2", clean},
 		{"ids.csv", "sku", utf16},
+		{"ids.csv", "sku", clean + "24,Total\n"},
+		{"ids.txt", "", "```text\n007\na,b/é\n5\" disk\n```\n"},
 		{"ids.csv", "sku", clean + "\ufeff" + clean},
 		{"ids.csv", "SKU", "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n,\r\n")},
 		{"ids.csv", "sku", strings.ReplaceAll(clean, "\n", "\r")},
@@ -65,6 +67,7 @@ func TestRefusals(t *testing.T) {
 		{"ids.txt", "", "caf\xe9", `:1: the key "caf\xe9" is not UTF-8`},
 		{"ids.xlsx", "", "PK\x03\x04\x00", "save it as CSV UTF-8"},
 		{"ids.txt", "", strings.Repeat("a", maxKeyBytes+1), "limit of 4,096 bytes"},
+		{"ids.csv", "id", "id\n" + strings.Repeat(",", maxLineBytes+1), ":2: this line is longer than the limit of 1 MB"},
 	} {
 		if got, err := read(t, c.name, c.column, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.40q gave %q, %v; want %s", c.text, got, err, c.want)

@@ -50,6 +50,9 @@ func (l *keyList) readTable(text, column string) error {
 	if fault, ok := errors.AsType[*csv.ParseError](err); ok {
 		return l.errorf(fault.StartLine, `a cell's quotes do not pair up; end the cell with a quote, and write one inside it as ""`)
 	}
+	if last := len(l.keys) - 1; last > 0 && totalRow.MatchString(l.keys[last]) {
+		l.keys = l.keys[:last]
+	}
 	return err
 }
 

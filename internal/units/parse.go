@@ -4,6 +4,7 @@
 package units
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -12,6 +13,9 @@ import (
 	"strings"
 	"time"
 )
+
+// ErrTooLarge is the error of a value that its type cannot hold.
+var ErrTooLarge = errors.New("too large")
 
 // longestText keeps the arithmetic, and the messages that quote the text, small.
 const longestText = 64
@@ -43,7 +47,7 @@ func ParseNumber(text string) (float64, error) {
 	}
 	number, _ := exact.Float64()
 	if math.IsInf(number, 0) {
-		return 0, fmt.Errorf("%s is too large", quote(text))
+		return 0, fmt.Errorf("%s is %w", quote(text), ErrTooLarge)
 	}
 	return number, nil
 }
@@ -62,7 +66,7 @@ func ParseCount(text string) (int64, error) {
 	case !exact.IsInt():
 		return 0, fmt.Errorf("%s is not a whole number", quote(text))
 	case !exact.Num().IsInt64():
-		return 0, fmt.Errorf("%s is too large", quote(text))
+		return 0, fmt.Errorf("%s is %w", quote(text), ErrTooLarge)
 	}
 	return exact.Num().Int64(), nil
 }
@@ -96,7 +100,7 @@ func ParseRate(text string) (float64, error) {
 	case exact.Sign() < 0:
 		return 0, negative(text)
 	case math.IsInf(rate, 0):
-		return 0, fmt.Errorf("%s is too large", quote(text))
+		return 0, fmt.Errorf("%s is %w", quote(text), ErrTooLarge)
 	}
 	return rate, nil
 }
@@ -139,7 +143,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	case minus && total.Sign() != 0:
 		return 0, negative(text)
 	case !nanoseconds.IsInt64():
-		return 0, fmt.Errorf("%s is too long", quote(text))
+		return 0, fmt.Errorf("%s is %w", quote(text), ErrTooLarge)
 	}
 	return time.Duration(nanoseconds.Int64()), nil
 }

@@ -41,7 +41,7 @@ func TestParseDuration(t *testing.T) {
 		"-5s":        `"-5s" is negative; it must be 0 or more`,
 		"1m30":       `"1m30" is not a duration; write it like 200ms, 5s or 1m30s`,
 		"1,500s":     `the comma in "1,500s" is ambiguous`,
-		"999999999d": `"999999999d" is too long`,
+		"999999999d": `"999999999d" is too large`,
 		"":           "not a duration", "NaN": "not a duration", "5 weeks": "not a duration", "1.2.3s": "not a duration", "0:30": "not a duration",
 	})
 }
