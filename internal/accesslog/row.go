@@ -133,7 +133,7 @@ func (rr *rowReader) arrival(w *row) (moment, error) {
 		return at, nil
 	}
 	if took, ok := readDuration(duration.text); ok {
-		at.nanos -= int64(took)
+		at.nanos -= int64(took.Round(time.Microsecond)) // below that is the error of a float
 	}
 	return at, nil
 }

@@ -17,6 +17,7 @@ type NginxConfig struct {
 	Listen     string // further words for listen, such as "ssl http2"
 	// Server is further lines for the server. With "ssl", they can name the files of WriteCertificates.
 	Server string
+	HTTP   string // further lines for the http block, such as a log_format
 }
 
 // An NginxServer is a running nginx.
@@ -55,6 +56,7 @@ http {
 	access_log access.log upstream;
 	log_subrequest on;
 	keepalive_requests 1000000;
+	%s
 
 	server {
 		listen %s backlog=16384 %s;
@@ -82,7 +84,7 @@ func Nginx(t testing.TB, config NginxConfig) *NginxServer {
 		}
 		config.Server += "ssl_certificate server.pem; ssl_certificate_key server.key; ssl_protocols TLSv1.2 TLSv1.3;"
 	}
-	text := fmt.Appendf(nil, nginxConf, addr, config.Listen, config.Server, strings.TrimPrefix(config.Upstream, "http://"), config.Directives)
+	text := fmt.Appendf(nil, nginxConf, config.HTTP, addr, config.Listen, config.Server, strings.TrimPrefix(config.Upstream, "http://"), config.Directives)
 	if err := os.WriteFile(conf, text, 0o644); err != nil {
 		t.Fatal(err)
 	}
