@@ -32,12 +32,17 @@ func hold(ctx context.Context, megabytes int, done <-chan time.Time) error {
 func TestWorkThatFitsOnlyAloneTakesTurns(t *testing.T) {
 	limitTo(t, 64)
 	var tries atomic.Int64
-	var all sync.WaitGroup
+	var all, stopped sync.WaitGroup
+	stopped.Add(2)
 	for range 2 {
 		all.Go(func() {
 			err := Share(t.Context(), 0, func(ctx context.Context) error {
 				if tries.Add(1) <= 2 {
-					return hold(ctx, 48, time.After(time.Minute))
+					defer runtime.KeepAlive(make([]byte, 48<<20))
+					err := hold(ctx, 0, time.After(time.Minute))
+					stopped.Done()
+					stopped.Wait() // or the other might find room again
+					return err
 				}
 				return hold(ctx, 48, time.After(5*watchInterval))
 			})
