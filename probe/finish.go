@@ -32,6 +32,9 @@ func (p *Probe) Finish() Report {
 		r.Origin = p.origin(r.Requests)
 		r.Herds = p.tally.herdsInOrder()
 		r.CloseUp = p.lens.finish(&p.lens.herd)
+		if p.config.IgnoresWaves {
+			p.waves.candidates = nil
+		}
 		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
 		if len(r.Waves) > 0 {
 			r.WaveCloseUp = p.lens.finish(&p.lens.wave)

@@ -35,6 +35,9 @@ type Config struct {
 	TTL time.Duration
 	// Preloaded means that every key had a value at time 0.
 	Preloaded bool
+	// IgnoresWaves is for calls that cover only some of the run's keys. They come
+	// and go with those keys' traffic, which says nothing of the origin's load.
+	IgnoresWaves bool
 	// Lag is how late a request may have been sent.
 	Lag time.Duration
 	// Pauses keeps a late generator from counting against the target.

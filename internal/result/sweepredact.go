@@ -9,7 +9,7 @@ import (
 )
 
 // sentField names the parts of a scenario that go to a server or a shell.
-var sentField = regexp.MustCompile(`(?i)request|headers|store|command`)
+var sentField = regexp.MustCompile(`(?i)request|headers|store|command|\?`)
 
 // RedactSetting removes from the value of a --set path what Redact would remove
 // from the scenario. A mapping or list that may hold a secret goes whole.
@@ -29,7 +29,12 @@ func RedactSetting(path, value string) string {
 		return RedactURL(strings.TrimSpace(value))
 	case "command":
 		return RedactEvent(scenario.Event{Command: value}).Command
-	case "body_contains", "body_lacks", "key":
+	case "key":
+		if strings.HasPrefix(value, "/") { // a logged URI
+			return redactPath(value)
+		}
+		return redactTokens(value)
+	case "body_contains", "body_lacks":
 		return redactTokens(value)
 	case "status":
 		return value

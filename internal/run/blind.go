@@ -18,7 +18,7 @@ func (blind) calls() (int64, bool) { return 0, false }
 func (blind) close()               {}
 
 func (b blind) end(_ context.Context, keys sensor.Keys) sighting {
-	keyName := keys.Name
+	keyName := keyLabel(b.scenario)
 	if !keys.HasKey {
 		keyName = func(int) string { return "" }
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/internal/testserver"
 	"github.com/stampede/stampede/probe"
 )
@@ -157,6 +158,28 @@ func TestAReplayInventsNoWave(t *testing.T) {
 	expectVerdict(t, simulate(t, log.scenario(t, "", "strategies: [single-flight]\ncache: {start: warm}"))["single-flight"], probe.Stampede, "")
 }
 
+func TestAWaveIsJudgedOverTheWholeLog(t *testing.T) {
+	const took = 200 * time.Millisecond
+	var calls []probe.Call
+	for key := range 40 {
+		calls = append(calls, probe.Call{Start: time.Second, End: time.Second + took, Subject: key, Key: key, Match: probe.Matched})
+	}
+	section := &kind{Kind: sensor.Kind{IsSection: true}, calls: calls, t: took}
+	statement := &kind{calls: calls, t: took}
+	requests, err := newSpool()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer requests.close()
+	seen := sighting{config: probe.Config{Duration: 10 * time.Second, Sensor: "tap"}, kinds: []*kind{section, statement}}
+	if err := judgeKinds(requests, seen); err != nil {
+		t.Fatal(err)
+	}
+	if len(section.report.Waves) != 0 || len(statement.report.Waves) != 1 {
+		t.Errorf("got %d waves in a section and %d in a statement, want 0 and 1", len(section.report.Waves), len(statement.report.Waves))
+	}
+}
+
 // sale has one hot key among 250 that come once, each with a path of its own.
 func sale(hot string, other func(n int) string) *madeLog {
 	var log madeLog
@@ -189,6 +212,42 @@ func TestReplayThroughNginx(t *testing.T) {
 				t.Errorf("counted %d calls, and nginx logged %d", *run.Origin.Calls, logged)
 			}
 		})
+	}
+}
+
+func TestLoggedTokensReachNoResult(t *testing.T) {
+	t.Parallel()
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("X-Cache-Status", "MISS")
+		time.Sleep(100 * time.Millisecond)
+	}))
+	t.Cleanup(slow.Close)
+	var log madeLog
+	log.steady(0, 100*time.Millisecond, 2*time.Millisecond, always("GET /front?token=hunter2"))
+	log.add(0, "GET /other?hunter2")
+	yaml := log.scenario(t, "", `events: [{at: 50ms, do: delete, key: "/front?token=hunter2", request: {method: PURGE}}]`)
+	tap := testserver.FreeAddr(t)
+	for name, options := range map[string]Options{
+		"no sensor": {Targets: []Target{{URL: slow.URL}}, Prime: true},
+		"a tap":     {Targets: []Target{{URL: tap}}, Sensor: SensorOptions{Taps: []string{tap + "=" + slow.URL}}},
+	} {
+		options.Scenario = parse(t, yaml)
+		options.Strategies = options.Scenario.Strategies
+		job, err := New(t.Context(), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := job.Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		var saved strings.Builder
+		if err := result.Encode(&saved, r); err != nil {
+			t.Fatal(err)
+		}
+		if before, _, shows := strings.Cut(saved.String(), "hunter2"); shows || !strings.Contains(before, "/front?token=REDACTED #0") {
+			t.Errorf("with %s the token shows, or its key does not: %s", name, before[max(0, len(before)-200):])
+		}
 	}
 }
 

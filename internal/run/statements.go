@@ -33,6 +33,7 @@ func judgeKinds(requests *spool, seen sighting) error {
 		alone := seen
 		alone.calls, alone.config.T, alone.config.SlowT = k.calls, k.t, max(k.slowT, seen.config.SlowT)
 		alone.config.SubjectName = func(subject int) string { return k.subjects[subject].Label }
+		alone.config.IgnoresWaves = k.IsSection
 		judge := probe.New(alone.config)
 		if err := replay(requests, alone, judge); err != nil {
 			return err

@@ -12,6 +12,8 @@ type Kind struct {
 	Label string
 	// Pattern is a regular expression for the labels of its calls.
 	Pattern string
+	// IsSection means that it is the calls for some of a log's paths.
+	IsSection bool
 }
 
 const anyNumber = "{n}"
@@ -74,7 +76,7 @@ func (r Reading) Hide(hide func(label string) string) Reading {
 // kind is what the subject is an instance of.
 func (s Subject) kind() Kind {
 	if s.Path == "" {
-		return Kind{s.Label, "^" + regexp.QuoteMeta(s.Label) + "$"}
+		return Kind{Label: s.Label, Pattern: "^" + regexp.QuoteMeta(s.Label) + "$"}
 	}
 	label := numberInPath.ReplaceAllStringFunc(s.Label, func(found string) string {
 		if found[0] == '%' || found[0] == '/' {
@@ -82,7 +84,7 @@ func (s Subject) kind() Kind {
 		}
 		return anyNumber
 	})
-	return Kind{label, "^" + strings.ReplaceAll(regexp.QuoteMeta(label), regexp.QuoteMeta(anyNumber), `\d+`) + "$"}
+	return Kind{Label: label, Pattern: "^" + strings.ReplaceAll(regexp.QuoteMeta(label), regexp.QuoteMeta(anyNumber), `\d+`) + "$"}
 }
 
 // Split parts the calls whose label matches from the rest. A nil match takes all.

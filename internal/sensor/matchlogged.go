@@ -164,7 +164,7 @@ func loggedKinds(kinds []Kind, subjects []Subject, found []finding) {
 	})[:mostSections]
 	for i := range subjects {
 		if found[i].logged && !slices.Contains(alone, kinds[i]) {
-			kinds[i] = Kind{"other logged paths", `^\S+ /`}
+			kinds[i] = Kind{"other logged paths", `^\S+ /`, true}
 		}
 	}
 }
@@ -175,7 +175,7 @@ func (s Subject) section() Kind {
 	verb, rest, _ := strings.Cut(shown, " /")
 	if first, _, deeper := strings.Cut(rest, "/"); deeper {
 		prefix := verb + " /" + first + "/"
-		return Kind{prefix + placeholder, "^" + regexp.QuoteMeta(prefix)}
+		return Kind{prefix + placeholder, "^" + regexp.QuoteMeta(prefix), true}
 	}
-	return Kind{verb + " /" + placeholder, "^" + regexp.QuoteMeta(verb) + ` /[^/?]*(\?|$)`}
+	return Kind{verb + " /" + placeholder, "^" + regexp.QuoteMeta(verb) + ` /[^/?]*(\?|$)`, true}
 }
