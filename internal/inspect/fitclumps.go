@@ -21,7 +21,7 @@ func (c clumps) dispersion() float64 { return 1 + c.share*(c.size-1) }
 const (
 	// The roughest few of a log's stretches are left out of the fit, so that a
 	// spike or two are not taken for its habit.
-	stretches, roughest = 48, 4
+	stretches, roughest = 48, 8
 	// Fewer clumps than this are better placed one by one.
 	minClumps     = 10
 	minDispersion = 1.3
@@ -36,7 +36,9 @@ func (l *Log) fitClumps(g group) clumps {
 	clumped := false
 	for i, width := range widths {
 		sums[i] = l.habit(g, width)
-		clumped = clumped || sums[i].dispersion() > max(minDispersion, 1+4*max(l.noise(width), 2/math.Sqrt(float64(g.requests))))
+		noise := max(l.noise(width), 2/math.Sqrt(float64(g.requests)))
+		habitual := sums[i].causes() >= min(minClumps/2, float64(l.wholeWindows(width))/12)
+		clumped = clumped || habitual && sums[i].dispersion() > max(minDispersion, 1+4*noise)
 	}
 	if !clumped {
 		return noClumps
@@ -80,6 +82,12 @@ func (l *Log) fitClumps(g group) clumps {
 		return noClumps
 	}
 	return c
+}
+
+// causes is about how many separate clumps the variance comes from. One clump of
+// n adds 6n² to the squares, and 66n⁶ to the sixths.
+func (m moments) causes() float64 {
+	return math.Sqrt(math.Pow(m.squares/bendGain, 3) / (m.sixths / 66))
 }
 
 // habit sums the moments of each key, but for those in the roughest stretches.

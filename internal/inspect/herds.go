@@ -61,7 +61,7 @@ func (l *Log) measure(key int, mask func(string) string) Key {
 		TypicalHerd: int64(typicalHerd(times, l.t, size)), WorstHerd: int64(size), WorstAt: probe.Seconds(at),
 	}
 	if l.trace.Coarse {
-		k.HerdAtMost = new(int64(hiddenHerd(times, l.t)))
+		k.HerdAtMost = new(int64(l.hiddenHerd(times)))
 	}
 	return k
 }
@@ -101,10 +101,11 @@ func typicalHerd(times []time.Duration, t time.Duration, worst int) int {
 }
 
 // hiddenHerd is the most arrivals in all the seconds that one call can touch.
-func hiddenHerd(times []time.Duration, t time.Duration) (most int) {
-	reach := (t + time.Second - 1) / time.Second
+func (l *Log) hiddenHerd(times []time.Duration) (most int) {
+	reach := (l.t + time.Second - 1) / time.Second
+	second := func(i int) time.Duration { return (times[i] + l.lead()) / time.Second }
 	for first := 0; first+most < len(times); first++ {
-		for first+most < len(times) && times[first+most]/time.Second-times[first]/time.Second <= reach {
+		for first+most < len(times) && second(first+most)-second(first) <= reach {
 			most++
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 const (
 	// These keep a scenario short enough to read, and within its 100 streams.
-	maxPieces, maxPiecesOfKey = 24, 6
+	maxPieces, maxPiecesApart = 24, 12
 
 	// A scenario's own limits.
 	maxDuration = 7 * 24 * time.Hour
@@ -40,7 +40,7 @@ func (l *Log) Imitate() ([]byte, error) {
 	if rest := l.allBut(apart); rest.requests > 0 {
 		if len(apart) > 0 {
 			usual = l.fitClumps(rest)
-			w.comment("All keys but the %s below.", units.Plural(int64(len(apart)), "hot one"))
+			w.comment("All keys but those set apart below.")
 		}
 		keys = describeKeys(l.fitZipf(rest, usual), len(apart))
 		w.add(rateFit{rest, usual, step, duration}, maxPieces, "")
@@ -48,7 +48,7 @@ func (l *Log) Imitate() ([]byte, error) {
 	for number, key := range apart {
 		g := l.only(key)
 		w.comment("Key %d: %s%% of the requests.", number, figure(100*float64(g.requests)/float64(everyone.requests)))
-		w.add(rateFit{g, l.fitClumps(g), step, duration}, maxPiecesOfKey, fmt.Sprintf(", keys: {first: %d}", number))
+		w.add(rateFit{g, l.fitClumps(g), step, duration}, maxPiecesApart/len(apart), fmt.Sprintf(", keys: {first: %d}", number))
 	}
 	return fmt.Appendf(nil, `# Written by stampede inspect. Scale it with --rate.
 description: Imitates a log of %s over %s.
@@ -118,7 +118,7 @@ func (w *writer) add(f rateFit, most int, ending string) {
 		// Chance would move a small count too far, so that is spaced evenly.
 		lone := p.rate()
 		if groups := math.Round(p.count * f.share / f.size); groups >= 1 && p.until-p.from >= 2*f.spread {
-			few, clumped := float64(f.requests)*f.share/f.size < 100, p.rate()*f.share
+			few, clumped := float64(f.requests)*f.share/f.size < minRequests, p.rate()*f.share
 			if few {
 				clumped = 0.99 * groups * f.size / p.seconds() // rounding up would start one more
 			}

@@ -94,6 +94,13 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestAFewBurstsAreNotTakenForClumps(t *testing.T) {
+	m, source := imitate(t, read(t, logOf(parse(t, `{duration: 60s, traffic: [{rate: 50}, {shape: burst, size: 500, at: 2s, every: 20s}]}`), false)))
+	expect(t, "bursts", strings.Count(source, "shape: burst"), 3)
+	expect(t, "streams of clumps", strings.Count(source, "shape: clumps"), 0)
+	expectNear(t, "worst herd", m.Scenario.WorstHerd, m.Log.WorstHerd, 0.05)
+}
+
 // Whatever the log, run must accept its imitation, and --rate must scale it.
 func TestAnyLogIsImitated(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

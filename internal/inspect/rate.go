@@ -57,10 +57,13 @@ func windows(times iter.Seq[time.Duration], width, lead time.Duration) iter.Seq2
 	}
 }
 
+// lead is how far into its second of the clock time 0 lies.
+func (l *Log) lead() time.Duration { return time.Duration(l.trace.Start.Nanosecond()) }
+
 // seconds yields the start and count of each second of the clock, which is how
 // the log's own timestamps would be counted.
 func (l *Log) seconds() iter.Seq2[time.Duration, int64] {
-	lead := time.Duration(l.trace.Start.Nanosecond())
+	lead := l.lead()
 	return func(yield func(time.Duration, int64) bool) {
 		for second, count := range windows(slices.Values(l.trace.At), time.Second, lead) {
 			if !yield(max(time.Duration(second)*time.Second-lead, 0), count) {

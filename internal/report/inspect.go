@@ -247,8 +247,9 @@ func (p *page) imitation(m *inspect.Imitation) {
 		header: []string{"", "requests", "peak", "keys", "hottest", "worst herd"},
 		rows:   [][]string{row("log", m.Log), row("scenario", m.Scenario)},
 	}, 1, columnGap)
-	if off := ratio(m.Scenario.WorstHerd, m.Log.WorstHerd); off < 2.0/3 && m.Log.WorstHerd >= 10 {
-		p.lead("NOTE:", text.Colors{text.Bold, text.FgYellow}, "The scenario's herds are milder than the log's. Trust a pass only from a replay.")
+	milder := func(imitated, logged int64) bool { return logged >= 10 && ratio(imitated, logged) < 0.75 }
+	if milder(m.Scenario.WorstHerd, m.Log.WorstHerd) || milder(m.Scenario.PeakRate, m.Log.PeakRate) {
+		p.lead("NOTE:", text.Colors{text.Bold, text.FgYellow}, "The scenario is milder than the log at its worst. Confirm a pass with a replay.")
 	}
 	p.gap()
 	p.wrap("Set its TTL, then run it. This --rate doubles its traffic:")
