@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"time"
 )
@@ -43,6 +44,23 @@ func (a *arrivals) all() iter.Seq[arrival] {
 	return func(yield func(arrival) bool) {
 		for i := 0; i < a.count && yield(*a.index(i)); i++ {
 		}
+	}
+}
+
+// drain gives memory back as it goes, so that a large log is not held twice.
+func (a *arrivals) drain() iter.Seq[arrival] {
+	const releaseEvery = 128 * chunkLength
+	return func(yield func(arrival) bool) {
+		for i := 0; i < a.count; i++ {
+			if i%releaseEvery == 0 && a.count > releaseEvery {
+				clear(a.chunks[:i/chunkLength])
+				debug.FreeOSMemory()
+			}
+			if !yield(*a.index(i)) {
+				break
+			}
+		}
+		*a = arrivals{}
 	}
 }
 
@@ -98,7 +116,7 @@ func (a *arrivals) fill(t *Trace, keys *keyTable, methods []string) int64 {
 		ends[i] += ends[i-1]
 	}
 	t.At, t.Key, t.Method = make([]time.Duration, a.count), make([]int32, a.count), make([]uint8, a.count)
-	for one := range a.all() {
+	for one := range a.drain() {
 		place := &ends[(one.at-base)/width]
 		t.At[*place], t.Key[*place], t.Method[*place] = time.Duration(one.at), keyNumbers[one.key], methodNumbers[one.method]
 		if one.coarse {
@@ -106,7 +124,6 @@ func (a *arrivals) fill(t *Trace, keys *keyTable, methods []string) int64 {
 		}
 		*place++
 	}
-	a.chunks = nil
 
 	var bucket []arrival
 	from := 0

@@ -77,7 +77,7 @@ func (t *keyTable) grow() {
 }
 
 // rank orders the keys that have arrivals, hottest first, and gives each one's
-// new number in place of its count.
+// new number in place of its count. It empties the table.
 func (t *keyTable) rank(counts []int32) (Targets, []int32) {
 	t.slots = nil
 	order := make([]int32, 0, len(counts))
@@ -96,5 +96,6 @@ func (t *keyTable) rank(counts []int32) (Targets, []int32) {
 	for rank, key := range order {
 		texts[rank], counts[key] = t.texts[key], int32(rank)
 	}
+	t.texts = nil
 	return Targets{texts}, counts
 }
