@@ -33,6 +33,7 @@ func (st *stream) Read(p []byte) (int, error) {
 	}
 	n, err := st.s.text.Read(p)
 	st.pending.Write(p[:n])
+	st.s.taken += int64(n)
 	return n, err
 }
 

@@ -139,7 +139,7 @@ func detect(s *source) (format, error) {
 		return best, nil
 	case bytes.HasPrefix(s.head, []byte("PK\x03\x04")):
 		return format{}, fmt.Errorf("%s is a zip archive or a workbook; unpack it, or save it as CSV", s.name)
-	case len(s.sample) == 0 || len(s.head)-bytes.LastIndexByte(s.head, s.newline) > MaxLineBytes:
+	case len(s.head)-bytes.LastIndexByte(s.head, s.newline) > MaxLineBytes+1:
 		return format{}, s.tooLong(int64(bytes.Count(s.head, []byte{s.newline}) + 1))
 	case bytes.IndexByte(s.head, 0) >= 0:
 		return format{}, fmt.Errorf("%s is not text; unpack it if it is compressed with anything but gzip, or save it as UTF-8", s.name)

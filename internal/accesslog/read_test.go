@@ -434,6 +434,7 @@ func TestLimitsEndAnEndlessLog(t *testing.T) {
 		{fourSeconds, repeat("aaaaaaaa"), ":5: the line is longer than the limit of 1 MB"},
 		{"time,path\n1,\"", repeat("1,/aaaaaaaa\n"), ":2: a cell's quotes"},
 		{`[{"a":"`, repeat("aaaaaaaa"), "larger than the limit of 1 MB"},
+		{"", repeat("\n\n\n\n"), "is unreadable"},
 		{fourSeconds, repeat("junk\n"), "mostly unreadable"},
 	} {
 		in := io.MultiReader(strings.NewReader(c.head), &endless{next: c.next})

@@ -44,6 +44,7 @@ type source struct {
 
 	times   timeReader
 	lines   int64 // taken so far
+	taken   int64 // bytes of text
 	line    int64 // where the row at hand starts
 	read    int64
 	skipped Skipped
@@ -146,7 +147,7 @@ func blank(line []byte) bool {
 // nextRaw gives a line that is good until the next call.
 func (s *source) nextRaw() ([]byte, bool) {
 	line, err := s.text.ReadSlice(s.newline)
-	s.lines++
+	s.lines, s.taken = s.lines+1, s.taken+int64(len(line))
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
 		s.err = s.broken(err)
 		return nil, false
@@ -230,7 +231,8 @@ func (s *source) estimate() error {
 		return nil
 	}
 	before := s.c.fileStart
-	expected := int64(before) + int64(float64(s.c.arrivals.count-before)*float64(s.file.size)/float64(s.file.read))
+	share := float64(s.file.read) / float64(s.file.size) * float64(s.taken) / float64(s.taken+int64(s.text.Buffered()))
+	expected := int64(before) + int64(float64(s.c.arrivals.count-before)/share)
 	if expected <= int64(s.c.mostRequests) {
 		return nil
 	}
