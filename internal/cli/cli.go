@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -128,12 +127,4 @@ func unknownCommand(typed string) error {
 		}
 	}
 	return fmt.Errorf("unknown command %q; %s", typed, suggest.Hint(typed, names))
-}
-
-// version is the module's, as the Go tool stamped it.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
