@@ -21,6 +21,12 @@ const (
 
 const cure = "give the " + FileName + " that `stampede run` saves"
 
+// These are what is left of a result whose saving or copying was stopped.
+var (
+	ErrEmpty  = errors.New("is empty")
+	ErrCutOff = errors.New("is cut off before its end")
+)
+
 // Load reads a saved result, given the file or the folder that holds it.
 func Load(path string) (*Result, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -54,9 +60,9 @@ func decode(in io.Reader) (*Result, error) {
 	decoder := json.NewDecoder(in)
 	switch err := decoder.Decode(&data); {
 	case errors.Is(err, io.EOF):
-		return nil, errors.New("is empty: " + cure)
+		return nil, fmt.Errorf("%w: %s", ErrEmpty, cure)
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("is cut off before its end: copy it again, or repeat the run")
+		return nil, fmt.Errorf("%w: copy it again, or repeat the run", ErrCutOff)
 	case errors.As(err, &syntax):
 		return nil, fmt.Errorf("is not a stampede result, since it is not JSON (%w at byte %d): %s", err, syntax.Offset, cure)
 	case err != nil:

@@ -31,6 +31,9 @@ type Result struct {
 	Outlooks []Outlook `json:"outlooks,omitempty"`
 	// Sources is set if several results were joined.
 	Sources []Source `json:"sources,omitempty"`
+	// Merged is set if the result was merged from shards, and Record if it is a shard's.
+	Merged *Merged `json:"merged,omitempty"`
+	Record *Record `json:"record,omitempty"`
 }
 
 // An Abort is why a run's load was stopped early.
