@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -45,7 +44,7 @@ type command struct {
 
 type action func(ctx context.Context, operands []string) error
 
-var commands = []command{initCommand, inspectCommand, runCommand, reportCommand, serveCommand, tapCommand, originCommand, listCommand, showCommand}
+var commands = []command{initCommand, inspectCommand, runCommand, reportCommand, serveCommand, tapCommand, originCommand, listCommand, showCommand, completionCommand}
 
 // Main runs the program and returns its exit code.
 func Main(args []string) int {
@@ -86,12 +85,13 @@ func dispatch(ctx context.Context, args []string) error {
 	case "--version", "version":
 		fmt.Println("stampede", version())
 		return nil
+	case completeVerb:
+		return printOffer(args)
 	}
-	found := slices.IndexFunc(commands, func(c command) bool { return strings.EqualFold(c.name, name) })
-	if found < 0 {
+	c, found := findCommand(name)
+	if !found {
 		return unknownCommand(name)
 	}
-	c := commands[found]
 	flags := newFlagSet(c.name)
 	act := c.define(flags)
 	err := parseFlags(flags, args)
@@ -103,6 +103,15 @@ func dispatch(ctx context.Context, args []string) error {
 		return nil
 	}
 	return err
+}
+
+func findCommand(name string) (command, bool) {
+	for _, c := range commands {
+		if strings.EqualFold(c.name, name) {
+			return c, true
+		}
+	}
+	return command{}, false
 }
 
 func unknownCommand(typed string) error {

@@ -19,7 +19,7 @@ Usage: stampede COMMAND [flags]
 Commands:
 `)
 	for _, c := range commands {
-		fmt.Fprintf(w, "  %-9s%s\n", c.name, c.summary)
+		fmt.Fprintf(w, "  %-12s%s\n", c.name, c.summary)
 	}
 	fmt.Fprint(w, `
 Examples:
@@ -27,7 +27,7 @@ Examples:
   stampede run hot-key --target http://localhost:8080/ --origin :9000
                             a real cache, with a stand-in origin behind it
 
-Type "stampede COMMAND --help" for a command's flags.
+Type "stampede COMMAND --help" for its flags, or "stampede --version".
 `)
 }
 

@@ -18,7 +18,7 @@ import (
 var runCommand = command{
 	name:     "run",
 	operands: "[SCENARIO]",
-	summary:  "run a built-in scenario or a YAML file, simulated, live or on a URL",
+	summary:  "run a built-in scenario or a file: simulated, live or on a URL",
 	examples: `
   # A stampede and its fixes, side by side
   stampede run hot-key

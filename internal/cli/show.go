@@ -16,8 +16,8 @@ import (
 
 var showCommand = command{
 	name:     "show",
-	operands: "NAME",
-	summary:  "print a built-in scenario, to copy and edit, or a strategy's settings",
+	operands: "SCENARIO|STRATEGY",
+	summary:  "print a built-in scenario, to copy, or a strategy's settings",
 	examples: `
   stampede show tatkal > sale.yaml
   stampede show single-flight

@@ -26,6 +26,8 @@ type targetFlags struct {
 	prime, allowCommands bool
 }
 
+var drivers = []string{"auto", "portable"}
+
 func (f *targetFlags) define(flags *pflag.FlagSet, request func(*pflag.FlagSet)) {
 	f.flags = flags
 	group(flags, "Target", func(g *pflag.FlagSet) {
@@ -49,7 +51,6 @@ func (f *targetFlags) apply(options *run.Options) error {
 	if f.maxSpare < 1 {
 		return errors.New("--max-spare must be 1 or more")
 	}
-	drivers := []string{"auto", "portable"}
 	driver, known := spelling(f.driver, drivers)
 	if !known {
 		return fmt.Errorf("--driver: unknown driver %.64q; %s", f.driver, suggest.Hint(f.driver, drivers))
