@@ -9,6 +9,8 @@ import (
 	"strings"
 )
 
+const deepestField = 8
+
 var errNoTimeField = errors.New("it has no time field; name it with --time-column")
 
 func fitsJSON(line []byte) bool {
@@ -78,6 +80,13 @@ func (o *objectReader) survey(objects [][]byte, whole bool) error {
 	case o.names.key != "" && !hasKey && whole:
 		return missing("--key-column", options.KeyColumn)
 	}
+	if err := o.learn(surveyObjects(objects), o.hasPaths); err != nil {
+		return err
+	}
+	if o.wrapsLines {
+		o.hasPaths = true
+		clear(o.fields)
+	}
 	return nil
 }
 
@@ -115,7 +124,6 @@ func (o *objectReader) split(object []byte, w *row) bool {
 }
 
 func (o *objectReader) walk(text []byte, w *row, depth int) (rest []byte, ok bool) {
-	const deepest = 8
 	if text, ok = expect(text, '{'); !ok {
 		return nil, false
 	}
@@ -132,7 +140,7 @@ func (o *objectReader) walk(text []byte, w *row, depth int) (rest []byte, ok boo
 		}
 		o.path = append(o.path[:parent], name...)
 		f, opening := o.field(), text[0]
-		if opening == '{' && f.parent && depth < deepest {
+		if opening == '{' && f.parent && depth < deepestField {
 			o.path = append(o.path, '.')
 			text, ok = o.walk(text, w, depth+1)
 		} else if value, text, ok = cutValue(text); f.part != noPart && opening != '{' && opening != '[' && opening != 'n' {

@@ -35,6 +35,11 @@ type meaning struct {
 	trait
 }
 
+// beats prefers a name with a unit, since timestamp(ms) is finer than the timestamp beside it.
+func (m meaning) beats(other meaning) bool {
+	return m.rank > other.rank || m.rank == other.rank && m.unit != 0 && (other.unit == 0 || m.unit < other.unit)
+}
+
 type trait uint8
 
 const (
@@ -145,6 +150,20 @@ func unitInName(name string) time.Duration {
 	return 0
 }
 
+func (n names) known(cells [][]byte) (known [parts]bool, count int) {
+	for _, cell := range cells {
+		if part := n.meaning(string(cell)).part; part != noPart && !known[part] {
+			known[part], count = true, count+1
+		}
+	}
+	return known, count
+}
+
+func (n names) areHeadings(cells [][]byte) bool {
+	known, count := n.known(cells)
+	return count > 1 && (known[timePart] || known[datePart])
+}
+
 // columns gives each heading's meaning, up to the last that is used.
 func (n names) columns(headings [][]byte) ([]meaning, error) {
 	columns := make([]meaning, len(headings))
@@ -156,7 +175,7 @@ func (n names) columns(headings [][]byte) ([]meaning, error) {
 			continue
 		case other > 0 && fold(string(headings[other-1])) == fold(string(heading)):
 			return nil, refuse("columns %d and %d have the same heading; rename the one that is not to be read", other, i+1)
-		case other > 0 && columns[other-1].rank == m.rank && m.unit == 0:
+		case other > 0 && !m.beats(columns[other-1]):
 			continue
 		case other > 0:
 			columns[other-1] = meaning{}

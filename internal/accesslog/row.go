@@ -12,7 +12,7 @@ type row [parts]struct {
 }
 
 func (w *row) set(m meaning, text []byte) {
-	if m.part != noPart && m.rank > w[m.part].rank {
+	if m.part != noPart && m.beats(w[m.part].meaning) {
 		w[m.part].meaning, w[m.part].text = m, text
 	}
 }
@@ -29,6 +29,8 @@ type rowReader struct {
 	s             *source
 	names         names
 	hasLines      bool   // a table's "request" column holds requests, and not their numbers
+	wrapsLines    bool   // the key's column holds whole lines of a log, as from Docker or CloudWatch
+	inSeconds     bool   // a duration has had a fraction, so whole ones are not milliseconds
 	stamp, target []byte // scratch
 }
 
@@ -62,6 +64,14 @@ func (rr *rowReader) read(w *row, hasPaths bool, r *request) (err error) {
 	}
 
 	value, query := w[targetPart], w[queryPart]
+	if rr.wrapsLines {
+		var found bool
+		if r.method, r.target, found = quotedRequest(value.text); !found {
+			return ErrNoRequest
+		}
+		r.target = unescape(r.target)
+		return nil
+	}
 	method, target, isLine := splitRequestLine(w[linePart].text)
 	if isLine = isLine && (bytes.HasPrefix(target, root) || isURL(target) || value.part == noPart); isLine && r.method == nil {
 		r.method = method
@@ -70,7 +80,8 @@ func (rr *rowReader) read(w *row, hasPaths bool, r *request) (err error) {
 	case isLine && value.trait != raw && rr.names.key == "": // nginx's $uri is decoded
 		r.target = target
 		return nil
-	case value.part == noPart && bytes.HasPrefix(w[linePart].text, root):
+	case value.trait == 0 && rr.names.key == "" && bytes.HasPrefix(w[linePart].text, root) && !bytes.HasPrefix(value.text, w[linePart].text):
+		// Beside it, Logstash's "path" is that of the log file.
 		value.text = w[linePart].text
 	case !logged(value.text) && w[linePart].text != nil:
 		return ErrNoRequest
@@ -132,10 +143,17 @@ func (rr *rowReader) arrival(w *row) (moment, error) {
 	if !at.precise || at.offset || stamp.trait != 0 || !logged(duration.text) || duration.trait == caddy {
 		return at, nil
 	}
-	if took, ok := readDuration(duration.text); ok {
+	rr.inSeconds = rr.inSeconds || showsSeconds(duration.text)
+	if took, ok := readDuration(duration.text); ok && rr.inSeconds {
 		at.nanos -= int64(took.Round(time.Microsecond)) // below that is the error of a float
 	}
 	return at, nil
+}
+
+// showsSeconds is false for a whole number, which is how milliseconds and microseconds are logged.
+func showsSeconds(duration []byte) bool {
+	_, _, mark, isNumber := splitNumber(duration)
+	return !isNumber || mark != 0
 }
 
 // readDuration reads seconds, or Caddy's other form, as in 1.5ms. A whole number

@@ -157,6 +157,9 @@ func (s *source) nextRaw() ([]byte, bool) {
 		s.err = s.tooLong(s.lines)
 		return nil, false
 	}
+	if err != nil {
+		s.times.unended = trimmed
+	}
 	return trimmed, len(line) > 0
 }
 

@@ -29,25 +29,41 @@ type header struct {
 }
 
 // findHeader takes the line and separator that give the most known names, since a
-// title may hold one too.
+// title may hold one too. It looks no further than the first row of data.
 func findHeader(s *source) (best header, found bool) {
 	names, most := newNames(s.c.options), 0
 	for _, h := range possibleHeaders(s) {
-		var known [parts]bool
-		score := min(len(h.cells), 99)
-		for _, cell := range h.cells {
-			if part := names.meaning(string(cell)).part; part != noPart && !known[part] {
-				known[part], score = true, score+100
-			}
+		if most > 0 && h.separator == best.separator && best.isAbove(h.cells, names) {
+			break
 		}
+		known, count := names.known(h.cells)
+		score := 100*count + min(len(h.cells), 99)
 		if known[timePart] {
 			score += 100
+		}
+		if slices.ContainsFunc(h.cells, hasClock) { // a title, such as "Start time,10:00:00"
+			score = 1
 		}
 		if (known[timePart] || known[datePart] && names.time == "") && score > most {
 			best, most = h, score
 		}
 	}
 	return best, most > 0
+}
+
+func hasClock(text []byte) bool {
+	_, _, _, found := cutClock(text)
+	return found
+}
+
+// isAbove says whether cells have a time where the header names one.
+func (h header) isAbove(cells [][]byte, n names) bool {
+	for i, cell := range cells[:min(len(cells), len(h.cells))] {
+		if _, _, _, isNumber := splitNumber(cell); (isNumber || hasClock(cell)) && n.meaning(string(h.cells[i])).part == timePart {
+			return true
+		}
+	}
+	return false
 }
 
 func possibleHeaders(s *source) []header {
@@ -94,6 +110,13 @@ func (h header) read(s *source) error {
 		return fmt.Errorf("%s:%d: %w", s.name, h.number, err)
 	}
 	rows.hasLines = h.hasLines(s, columns)
+	hasPaths := rows.hasLines || slices.ContainsFunc(columns, func(m meaning) bool { return m.part == targetPart })
+	if err := rows.learn(surveyTable(s, h), hasPaths); err != nil {
+		return err
+	}
+	if columns, err = rows.names.columns(h.cells); err != nil { // with what was learnt
+		return fmt.Errorf("%s:%d: %w", s.name, h.number, err)
+	}
 	if h.separator == ';' || h.separator == noSeparator && bytes.Contains(s.head, []byte("\n0,")) {
 		s.times.usual = ','
 	}
@@ -112,13 +135,18 @@ func (h header) read(s *source) error {
 				return refusal{errOpenQuote}
 			}
 		}
-		switch {
-		case slices.EqualFunc(cells, h.cells, bytes.Equal): // of a second file, joined on
-			return errNotARow
-		case len(cells) > len(h.cells) && slices.ContainsFunc(cells[len(h.cells):], logged):
-			return errWideRow
+		fault := errWideRow
+		if len(cells) <= len(h.cells) || !slices.ContainsFunc(cells[len(h.cells):], logged) {
+			fault = rows.readCells(columns, cells, r)
 		}
-		return rows.readCells(columns, cells, r)
+		switch {
+		case fault == nil:
+		case slices.EqualFunc(cells, h.cells, bytes.EqualFold): // of a second file, joined on
+			return errNotARow
+		case rows.names.areHeadings(cells):
+			return refuse("a second header has other columns than the first; give each table as a file of its own")
+		}
+		return fault
 	})
 }
 

@@ -26,6 +26,7 @@ const firstYear, lastYear = 1990, 2199
 
 var (
 	errNoSeconds = errors.New("its time has no seconds, as when a spreadsheet saves it; export it again with them")
+	errCutOff    = errors.New("its time is cut off")
 	errZoneName  = errors.New("its time ends in something other than a zone such as Z, UTC or +01:00")
 )
 
@@ -42,6 +43,8 @@ type timeReader struct {
 	midnight             int64 // as UTC
 	suffix               suffix
 	lastClock            int64
+	hasClock             bool
+	unended              []byte // the last line, if no line break shows that it is whole
 }
 
 // A suffix is what follows a time of day.
@@ -104,6 +107,9 @@ func (t *timeReader) read(text []byte, unit time.Duration) (moment, error) {
 		}
 	}
 	if !bytes.Equal(rest, t.suffixText) {
+		if bytes.HasSuffix(t.unended, text) && bytes.HasPrefix(t.suffixText, rest) { // +01:00 cut to +0 is a zone too
+			return moment{}, errCutOff
+		}
 		s, ok := parseSuffix(string(rest))
 		if !ok {
 			return moment{}, errZoneName
@@ -117,10 +123,10 @@ func (t *timeReader) read(text []byte, unit time.Duration) (moment, error) {
 		}
 	}
 	if len(date) == 0 {
-		if t.lastClock-clock > halfDay || t.suffix.zoned {
+		if t.hasClock && max(t.lastClock-clock, clock-t.lastClock) > halfDay || t.suffix.zoned {
 			return moment{}, refuse("the times have no dates, and pass midnight or have zones; add the dates")
 		}
-		t.lastClock, m.nanos, m.offset = clock, clock, true
+		t.hasClock, t.lastClock, m.nanos, m.offset = true, clock, clock, true
 		return m, nil
 	}
 	if !bytes.Equal(date, t.dateText) {
