@@ -17,6 +17,11 @@ const patience = 15 * time.Second
 // or fails when CI is set.
 func Require(t testing.TB, program, debianPackage string) string {
 	t.Helper()
+	return require(t, program, "on Debian: sudo apt-get install "+debianPackage)
+}
+
+func require(t testing.TB, program, hint string) string {
+	t.Helper()
 	// Debian keeps servers in /usr/sbin, which is on root's PATH alone.
 	for _, name := range []string{program, filepath.Join("/usr/sbin", program)} {
 		if path, err := exec.LookPath(name); err == nil {
@@ -27,7 +32,7 @@ func Require(t testing.TB, program, debianPackage string) string {
 	if os.Getenv("CI") != "" {
 		giveUp = t.Fatalf
 	}
-	giveUp("%s is not installed; on Debian: sudo apt-get install %s", program, debianPackage)
+	giveUp("%s is not installed; %s", program, hint)
 	return ""
 }
 

@@ -1,0 +1,103 @@
+//go:build linux
+
+package testserver
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A containerLog takes both of a process's outputs, a line at a time.
+type containerLog struct {
+	mu    sync.Mutex
+	lines []logLine
+}
+
+type logLine struct {
+	at   time.Time
+	text string
+}
+
+// A logStream is one output. As in a runtime's log, the other cannot cut into its lines.
+type logStream struct {
+	log     *containerLog
+	pending strings.Builder
+}
+
+func (s *logStream) Write(data []byte) (int, error) {
+	for line := range strings.Lines(string(data)) {
+		s.pending.WriteString(line)
+		if strings.HasSuffix(line, "\n") {
+			s.flush()
+		}
+	}
+	return len(data), nil
+}
+
+func (s *logStream) flush() {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	if s.pending.Len() > 0 {
+		s.log.lines = append(s.log.lines, logLine{time.Now(), s.pending.String()})
+		s.pending.Reset()
+	}
+}
+
+func (l *containerLog) read() []logLine {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lines
+}
+
+// Log returns all that the Pod has printed.
+func (p *Pod) Log() string {
+	var text strings.Builder
+	for _, line := range p.log.read() {
+		text.WriteString(line.text)
+	}
+	return text.String()
+}
+
+// serveLog answers the API server, on behalf of kubectl logs.
+func (k *kubelet) serveLog(w http.ResponseWriter, r *http.Request) {
+	pods := k.cluster.Pods(r.PathValue("namespace"))
+	found := slices.IndexFunc(pods, func(p *Pod) bool { return p.Name == r.PathValue("pod") })
+	if found < 0 || !isClosed(pods[found].started) {
+		http.Error(w, "container is waiting to start", http.StatusBadRequest)
+		return
+	}
+	p, query, next := pods[found], r.URL.Query(), 0
+	for option := range query {
+		if !slices.Contains([]string{"follow", "tailLines", "timestamps", "limitBytes"}, option) {
+			http.Error(w, "the stand-in kubelet has no "+option, http.StatusBadRequest)
+			return
+		}
+	}
+	if tail, err := strconv.Atoi(query.Get("tailLines")); err == nil {
+		next = max(0, len(p.log.read())-tail)
+	}
+	room, noLimit := strconv.Atoi(query.Get("limitBytes"))
+	for ; r.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
+		last := !query.Has("follow") || isClosed(p.ended)
+		for lines := p.log.read(); next < len(lines); next++ {
+			text := lines[next].text
+			if query.Has("timestamps") {
+				text = lines[next].at.UTC().Format(time.RFC3339Nano) + " " + text
+			}
+			if noLimit == nil && len(text) >= room {
+				_, _ = io.WriteString(w, text[:room])
+				return
+			}
+			room -= len(text)
+			_, _ = io.WriteString(w, text)
+		}
+		if last || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+	}
+}
