@@ -154,6 +154,8 @@ func (p *Probe) lackingRefills(r *Report) string {
 	case !e.ours:
 		return fmt.Sprintf("the %s saw %s, but none that could be tied to our requests; check that the target's calls go there, and that they name the key.",
 			p.config.Sensor, units.Plural(*r.Origin.Calls, "call"))
+	case e.provenKeys > 0 && p.config.Replay:
+		return fmt.Sprintf("no key expired under a crowd (λ×G of %d or more); add an expire event where the log has one, or raise --speed.", crowd)
 	case e.provenKeys > 0 && p.totals != nil:
 		return fmt.Sprintf("the key never expired under a crowd (λ×T of %d or more); raise the rate to %s/s.", crowd, units.Count(p.crowdRate()))
 	case e.provenKeys > 0:
@@ -171,6 +173,9 @@ func (p *Probe) lackingRefills(r *Report) string {
 func (p *Probe) crowdRate() int64 { return int64(math.Ceil(2 * crowd / p.config.T.Seconds())) }
 
 func (p *Probe) runLonger() string {
+	if p.config.Replay && (p.config.TTL == 0 || p.config.Duration < p.enoughTime()) {
+		return "add an expire event, or replay a part of the log that outlasts the TTL twice"
+	}
 	if p.config.TTL == 0 {
 		return "run for over twice the cache's TTL to see an expiry"
 	}

@@ -33,6 +33,8 @@ type Config struct {
 	T, SlowT time.Duration
 	// TTL is zero if it is not known.
 	TTL time.Duration
+	// Replay means that the rate and length are a log's, so no advice may change them.
+	Replay bool
 	// Preloaded means that every key had a value at time 0.
 	Preloaded bool
 	// IgnoresWaves is for calls that cover only some of the run's keys. They come

@@ -81,6 +81,6 @@ func (w *counterWatcher) end(ctx context.Context, _ sensor.Keys) sighting {
 
 func sightTotals(s *scenario.Scenario, sensorName string, totals probe.Totals, doubts []string) sighting {
 	return sighting{doubts: doubts, config: probe.Config{
-		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: keyLabel(s), Totals: &totals,
+		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: keyLabel(s), Replay: s.Replays(), Totals: &totals,
 	}}
 }

@@ -88,7 +88,7 @@ func stackConfig(s *scenario.Scenario) probe.Config {
 // modelConfig is for an origin that is ours, whose T and TTL are therefore known.
 func modelConfig(s *scenario.Scenario, sensor string) probe.Config {
 	return probe.Config{
-		Duration: s.Duration, Sensor: sensor, KeyName: keyLabel(s),
+		Duration: s.Duration, Sensor: sensor, KeyName: keyLabel(s), Replay: s.Replays(),
 		T: s.Origin.Latency.Typical(), SlowT: s.Origin.Latency.Slow(), TTL: s.Cache.TTL,
 	}
 }
