@@ -160,7 +160,7 @@ func (n names) known(cells [][]byte) (known [parts]bool, count int) {
 }
 
 func (n names) areHeadings(cells [][]byte) bool {
-	known, count := n.known(cells)
+	known, count := n.known(cells[:min(len(cells), 200)])
 	return count > 1 && (known[timePart] || known[datePart])
 }
 

@@ -133,7 +133,7 @@ func detect(s *source) (format, error) {
 	}
 	header, found := findHeader(s)
 	switch {
-	case found && 2*most <= len(s.sample) && !bytes.HasPrefix(header.text, []byte("#Fields:")):
+	case found && (2*most <= len(s.sample) || header.headsRows(s)) && !bytes.HasPrefix(header.text, []byte("#Fields:")):
 		return header.format(), nil
 	case most > 0:
 		return best, nil

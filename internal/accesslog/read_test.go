@@ -288,7 +288,8 @@ var goodLogs = []struct {
 ::1 - - [01/Mar/2026:12:00:02 +0000] [HIT] "GET /c HTTP/1.1" 200`, Options{}, "0s /a, 1s /b, 2s /c"},
 	{"Docker's wrapping", fmt.Sprintf(`{"log":"started\n","time":"2026-03-01T12:00:00.1Z"}`+"\n"+`{"log":%q,"time":"2026-03-01T12:00:00.2Z"}`+"\n"+`{"log":%q,"time":"2026-03-01T12:00:00.3Z"}`,
 		lineAt(0, "GET /a HTTP/1.1"), lineAt(0, "POST /b HTTP/1.1")), Options{}, "0s /a"},
-	{"CloudWatch's wrapping", "timestamp,message\n" + `1772366400250,"::1 - - [01/Mar/2026:12:00:00 +0000] ""GET /a HTTP/1.1"" 200 1"`, Options{}, "0s /a"},
+	{"CloudWatch's wrapping", "timestamp,message\n" + `1772366400250,"::1 - - [01/Mar/2026:12:00:00 +0000] ""GET /a HTTP/1.1"" 200 1"
+1772366400350,"::1 - - [01/Mar/2026:12:00:00 +0000] ""GET /b HTTP/1.1"" 200 1"`, Options{}, "0s /a, 100ms /b"},
 	{"Logstash", `{"@timestamp":1.5,"path":"/var/log/access.log","request":"/a?b"}`, Options{}, "0s /a?b"},
 	{"durations in another unit", "time,path,request_time\n1772366400.5,/a,3\n1772366401.5,/b,250\n", Options{}, "0s /a, 1s /b"},
 	{"a whole duration in seconds", "time,path,request_time\n1772366400.5,/a,3\n1772366401.5,/b,0.25\n", Options{}, "0s /a, 3.75s /b"},

@@ -66,6 +66,12 @@ func (h header) isAbove(cells [][]byte, n names) bool {
 	return false
 }
 
+// headsRows tells a table that has a log's lines in a column from that log.
+func (h header) headsRows(s *source) bool {
+	cells, _ := splitCells(nil, s.sample[len(s.sample)/2].text, h.separator)
+	return len(cells) > 1 && len(cells) == len(h.cells) && h.isAbove(cells, newNames(s.c.options))
+}
+
 func possibleHeaders(s *source) []header {
 	const longest = 64 << 10
 	var headers []header

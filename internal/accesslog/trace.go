@@ -88,3 +88,6 @@ func (t Targets) Len() int { return len(t.texts) }
 
 // At gives a key's path and query, with no allocation.
 func (t Targets) At(key int) string { return t.texts[key] }
+
+// TargetsOf holds paths that did not come from a log.
+func TargetsOf(paths []string) Targets { return Targets{paths} }
