@@ -14,6 +14,8 @@ type Plan struct {
 	Keys int
 	// LargestBurst is the most arrivals at one instant.
 	LargestBurst int
+	// Last is when the last arrival comes.
+	Last time.Duration
 }
 
 // Plan reads the whole schedule once. It fails only when ctx ends.
@@ -50,5 +52,6 @@ func (s Schedule) Plan(ctx context.Context) (Plan, error) {
 			plan.Keys++
 		}
 	}
+	plan.Last = instant
 	return plan, nil
 }

@@ -25,6 +25,8 @@ type Stream struct {
 	Keys  Keys
 	// From and Until bound the stream. A zero Until is the end of the run.
 	From, Until time.Duration
+
+	share share
 }
 
 // A Schedule is streams added together. Its arrivals fall in [0, Duration).
@@ -44,24 +46,37 @@ type head struct {
 	source source
 	replay *replaySource // the same, if it is one
 	next   Arrival
+	// The source gives skip arrivals of other shares before the next of this
+	// one, and between of them from then on.
+	skip, between int
 }
 
 // Open returns a cursor at the start of the schedule.
 func (s Schedule) Open() *Cursor {
 	c := &Cursor{}
-	for i, stream := range s.Streams {
-		// Times and keys draw from separate sources, so that changing the
-		// keys, or another stream, leaves these times where they were.
-		pick := stream.Keys.picker(s.random(2*i + 1))
-		h := head{source: stream.Shape.open(s.span(stream), s.random(2*i), pick), next: Arrival{Stream: i}}
-		if h.replay, _ = h.source.(*replaySource); h.replay != nil {
-			h.replay.number = stream.Keys.Number
-		}
-		if h.advance() {
+	for i := range s.Streams {
+		if h, more := s.open(i); more {
 			c.live = append(c.live, h)
 		}
 	}
 	return c
+}
+
+// open draws the first arrival of stream i, if it has one.
+func (s Schedule) open(i int) (h head, more bool) {
+	stream := s.Streams[i]
+	// Times and keys draw from separate sources, so that changing the
+	// keys, or another stream, leaves these times where they were.
+	pick := stream.Keys.picker(s.random(2*i + 1))
+	h = head{
+		source: stream.Shape.open(s.span(stream), s.random(2*i), pick), next: Arrival{Stream: i},
+		skip: stream.share.first, between: max(stream.share.every-1, 0),
+	}
+	if h.replay, _ = h.source.(*replaySource); h.replay != nil {
+		h.replay.number = stream.Keys.Number
+	}
+	more = h.advance()
+	return h, more
 }
 
 // Next returns the next arrival, or false after the last. Arrivals at one
@@ -84,6 +99,12 @@ func (c *Cursor) Next() (Arrival, bool) {
 }
 
 func (h *head) advance() (ok bool) {
+	for range h.skip {
+		if _, _, ok = h.source.next(); !ok {
+			return false
+		}
+	}
+	h.skip = h.between
 	h.next.At, h.next.Key, ok = h.source.next()
 	if ok && h.replay != nil {
 		h.next.Variant = h.replay.variant()
@@ -96,13 +117,14 @@ func (h *head) advance() (ok bool) {
 func (s Schedule) Expected() float64 {
 	total := 0.0
 	for _, stream := range s.Streams {
-		total += stream.Shape.expected(s.span(stream))
+		total += stream.Shape.expected(s.span(stream)) / float64(max(stream.share.every, 1))
 	}
 	return total
 }
 
 // NominalPeak is the highest rate a second that the continuous streams reach
-// together, before randomness. Bursts and replays have no rate.
+// together, before randomness. Bursts and replays have no rate. A
+// [Schedule.Share] gives that of the whole.
 func (s Schedule) NominalPeak() float64 {
 	var all []segment
 	for _, stream := range s.Streams {

@@ -53,7 +53,7 @@ func TestPlanCountsStreamsTogether(t *testing.T) {
 		traffic.Stream{Shape: traffic.Steady{Rate: 100, Even: true}, Keys: traffic.Keys{Count: 70, Pick: traffic.Cycle}},
 		traffic.Stream{Shape: traffic.Burst{At: sec, Size: 40}, Keys: traffic.Keys{Number: func(int) int { return 5000 }}},
 	)
-	want := traffic.Plan{Requests: 340, PeakRate: 140, Keys: 71, LargestBurst: 41}
+	want := traffic.Plan{Requests: 340, PeakRate: 140, Keys: 71, LargestBurst: 41, Last: 2990 * time.Millisecond}
 	if got, err := s.Plan(t.Context()); got != want || err != nil {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

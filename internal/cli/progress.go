@@ -90,6 +90,9 @@ func logProgress(statuses func() []run.Status, duration time.Duration, done <-ch
 func describeStatus(status run.Status, duration time.Duration) string {
 	var text string
 	duration = cmp.Or(status.Duration, duration)
+	if status.StartsIn > 0 {
+		return "starts in " + units.Duration(status.StartsIn.Truncate(time.Second)+time.Second)
+	}
 	switch status.Phase {
 	case run.Waiting:
 		return "waiting"

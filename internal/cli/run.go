@@ -54,6 +54,7 @@ result saved.
 		f.scenario.replay.define(flags)
 		f.live.define(flags)
 		f.target.define(flags, f.scenario.defineRequest)
+		f.shard.define(flags)
 		f.checks.define(flags)
 		f.baseline.define(flags)
 		f.sweep.define(flags)
@@ -70,6 +71,7 @@ type runFlags struct {
 	scenario scenarioFlags
 	live     liveFlags
 	target   targetFlags
+	shard    shardFlags
 	checks   checkFlags
 	baseline baselineFlags
 	sweep    sweepFlags
@@ -113,6 +115,7 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 		return err
 	}
 	defer release()
+	announceStart(outline)
 	stopProgress := showProgress(job.Statuses, job.longest)
 	r, runErr := job.Run(ctx)
 	stopProgress()

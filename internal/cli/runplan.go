@@ -36,6 +36,10 @@ func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, e
 	if err != nil {
 		return p, err
 	}
+	shard, startAt, err := f.shard.read()
+	if err != nil {
+		return p, err
+	}
 	base, err := f.scenario.override(operands)
 	if err != nil {
 		return p, err
@@ -58,7 +62,7 @@ func (f *runFlags) plan(ctx context.Context, operands []string) (p plannedRun, e
 		if err := f.scenario.replay.refuseUnused(s); err != nil {
 			return p, err
 		}
-		variant := run.Variant{Options: run.Options{Scenario: s, Version: version(), Strategies: s.Strategies}}
+		variant := run.Variant{Options: run.Options{Scenario: s, Version: version(), Strategies: s.Strategies, Shard: shard, StartAt: startAt}}
 		if err := f.target.apply(&variant.Options); err != nil {
 			return p, err
 		}

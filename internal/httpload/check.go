@@ -1,6 +1,7 @@
 package httpload
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -43,8 +44,8 @@ type greeting struct {
 }
 
 // Check reports whether the run can start: the largest burst fits in the
-// open-file limit, and the target accepts a connection and any TLS handshake.
-// It sends no request.
+// open-file limit and the local ports, and the target accepts a connection and
+// any TLS handshake. It sends no request.
 func Check(ctx context.Context, cfg Config) error {
 	_, err := check(ctx, cfg)
 	return err
@@ -82,9 +83,19 @@ func check(ctx context.Context, cfg Config) (route, error) {
 		}
 		return route{}, fmt.Errorf("cannot connect to %s: %s; %s", cfg.Target.Address, cause, cure)
 	case cfg.HTTP2:
-		err = checkDescriptors((burst+r.streams-1)/r.streams, descriptorLimit())
+		burst = (burst + r.streams - 1) / r.streams
 	}
-	return r, err
+	return r, cmp.Or(checkDescriptors(burst, descriptorLimit()), checkPorts(burst, localPorts(), len(r.addresses)))
+}
+
+// checkPorts takes the local ports, each of which can reach every address once.
+func checkPorts(burst, ports, addresses int) error {
+	most := ports * addresses
+	if ports == 0 || burst <= most {
+		return nil
+	}
+	return fmt.Errorf("cannot open %s connections: this machine has local ports for %s to the target; widen net.ipv4.ip_local_port_range, or split the burst over %d times as many machines with --shard",
+		withCommas(burst), withCommas(most), (burst+most-1)/most)
 }
 
 func checkDescriptors(burst, limit int) error {

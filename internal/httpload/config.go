@@ -34,6 +34,12 @@ type Config struct {
 
 	Schedule traffic.Schedule
 	Plan     traffic.Plan
+	// Start, if set, is a time 0 that was agreed beforehand. Prepare then returns
+	// just before it, and Run leaves out what it is too late for.
+	Start time.Time
+	// Late, if set, hears how late the run began, and how many arrivals were
+	// Dropped for it. It is not called for a run that is on time.
+	Late func(by time.Duration, skipped int64)
 
 	// Timeout bounds each attempt. The first attempt's runs from the
 	// scheduled time.
@@ -69,7 +75,8 @@ type Summary struct {
 	// cause, such as "connection refused", "timeout" or "status 503".
 	Failures map[string]int64
 	// Shortages counts the attempts that the generator could not make, by
-	// what it lacked: "descriptors", "ports", "memory" or "CPU".
+	// what it lacked: "descriptors", "ports", "memory", "CPU" or, after a
+	// late start, "time".
 	Shortages map[string]int64
 	// Redirects counts those that were OK only because no status was expected.
 	Redirects int64

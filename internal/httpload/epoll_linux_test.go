@@ -70,7 +70,7 @@ func newHandLoop(t *testing.T, cfg Config) handLoop {
 	t.Cleanup(l.release)
 	d.loops, p.pool.driver = []*loop{l}, d
 	if !eventually(func() bool {
-		_, settled := p.warm()
+		_, settled := p.warm(0)
 		l.obey()
 		l.tendDials()
 		l.listen()

@@ -34,6 +34,8 @@ type forecast struct {
 	first, end    uint64
 	wait, horizon uint64 // in ticks
 	maxSpare      int
+	// lead is how long the most connections that it will want take to open.
+	lead time.Duration
 }
 
 type slice struct {
@@ -54,6 +56,7 @@ func newForecast(cfg Config, perConnection time.Duration, descriptors int) *fore
 		wait:     uint64(wait/tick) + 1,
 		horizon:  uint64((lead + wait) / tick),
 		maxSpare: maxSpare,
+		lead:     lead,
 	}
 	f.next, f.more = f.cursor.Next()
 	return f

@@ -69,11 +69,12 @@ func newPacer(cfg Config, r route, descriptors int) *pacer {
 	return p
 }
 
-// warm opens connections before the run, and reports how far it has got.
-func (p *pacer) warm() (open int, settled bool) {
+// warm opens connections for a run that begins at a time in its schedule, and
+// reports how far it has got.
+func (p *pacer) warm(at time.Duration) (open int, settled bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.tend(0)
+	p.tend(at)
 	return len(p.pool.open), p.pool.dialing == 0
 }
 

@@ -37,7 +37,7 @@ func newRig(cfg Config) *rig {
 	start := time.Now()
 	r.clock = func() time.Time { return start.Add(r.now) }
 	r.pool.driver = r
-	r.warm()
+	r.warm(0)
 	r.connect()
 	r.begin(start)
 	return r

@@ -51,21 +51,32 @@ func prepare(ctx context.Context, cfg Config, r route, descriptors int) (*Sender
 		p.pool.driver = newPortable(r, cfg, p)
 	}
 
-	// Connections that will not open are no reason to refuse the run: how the
-	// target copes with them is part of the result.
+	if cfg.Start.IsZero() {
+		s.warm(ctx, patience+r.connectTime)
+	} else {
+		s.warmFor(ctx, cfg.Start)
+	}
+	if ctx.Err() != nil {
+		s.Close()
+		return nil, ctx.Err()
+	}
+	return s, nil
+}
+
+// warm opens the first connections. Those that will not open are no reason to
+// refuse the run: how the target copes with them is part of the result.
+func (s *Sender) warm(ctx context.Context, patience time.Duration) {
 	most, grew := 0, time.Now()
 	for ctx.Err() == nil {
-		open, settled := p.warm()
+		open, settled := s.pacer.warm(0)
 		if open > most {
 			most, grew = open, time.Now()
 		}
-		if settled || time.Since(grew) > patience+r.connectTime {
-			return s, nil
+		if settled || time.Since(grew) > patience {
+			return
 		}
 		time.Sleep(time.Millisecond)
 	}
-	s.Close()
-	return nil, ctx.Err()
 }
 
 // Run sends the schedule, whose time 0 is start, and returns when every request
@@ -76,6 +87,9 @@ func (s *Sender) Run(ctx context.Context, start time.Time) Summary {
 	now := time.Now()
 	start = now.Add(start.Sub(now))
 	s.pacer.begin(start)
+	if late, skipped := s.join(ctx); late > 0 && s.pacer.cfg.Late != nil {
+		s.pacer.cfg.Late(late, skipped)
+	}
 
 	ended := make(chan struct{})
 	var recorder sync.WaitGroup

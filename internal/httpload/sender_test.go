@@ -112,7 +112,7 @@ func TestRefusedConnections(t *testing.T) {
 	cfg := configFor(server.URL, get, 200*ms, even(100))
 	tr := newTrial(t, cfg)
 	server.Close()
-	eventually(func() bool { open, _ := tr.pacer.warm(); return open == 0 })
+	eventually(func() bool { open, _ := tr.pacer.warm(0); return open == 0 })
 	tr.finish(t, time.Now()).wantAll(t, probe.Failed)
 	if tr.Failures["connection refused"] != 20 {
 		t.Errorf("during a run: %v", tr.Failures)

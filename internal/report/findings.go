@@ -74,6 +74,7 @@ func allFailed(run *result.Run) bool { return run.Requests.OK == 0 && run.Reques
 var shortageCures = map[string]string{
 	"descriptors": "raise the open-file limit with `ulimit -n`",
 	"CPU":         "lower --rate, or give it a core of its own",
+	"time":        "give a later --start-at",
 	"ports":       "lower --rate, or have the target keep connections alive",
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
@@ -45,6 +46,7 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	p.field("log", replayNotes(r)...)
 	p.field("events", describeEvents(r)...)
 	p.field("requests", requests)
+	p.plannedShard(r)
 	p.field("duration", r.Plan.Duration.String())
 	p.field("peak rate", units.Count(r.Plan.PeakRate)+" req/s, in the busiest second")
 	p.field("keys", keys)
@@ -62,6 +64,15 @@ func Plan(w io.Writer, r *result.Result, style Style) error {
 	p.gap()
 	p.wrap("This is a dry run: nothing was sent.")
 	return p.writeTo(w)
+}
+
+func (p *page) plannedShard(r *result.Result) {
+	if shard := r.Shard; shard != nil {
+		p.field("shard", fmt.Sprintf("%s, which sends %s of them; shard 0 does any priming and events", shard, units.Count(shard.Requests)))
+	}
+	if len(r.Runs) > 0 && r.Runs[0].Start != nil {
+		p.field("start", r.Runs[0].Start.At.Format(time.RFC3339Nano))
+	}
 }
 
 // field writes values one below another, with a label beside the first.

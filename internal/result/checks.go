@@ -42,6 +42,9 @@ func (r *Result) doubts(run *Run, stream string) []string {
 	if r.Partial {
 		return []string{"the result is partial, which passes no check; repeat the run, and let it finish."}
 	}
+	if r.Shard != nil && r.Shard.Count > 1 {
+		return []string{r.Shard.Doubt()}
+	}
 	if run.Replies != nil && 100*run.Replies.Redirects > run.Requests.OK {
 		return []string{fmt.Sprintf("%s of the replies were redirects, perhaps to a login page; say which status is right with request.expect.status.",
 			units.Count(run.Replies.Redirects))}
@@ -55,8 +58,12 @@ func (r *Result) doubts(run *Run, stream string) []string {
 	}
 	forced := slices.ContainsFunc(run.Events, func(e FiredEvent) bool { return e.Outcome == EventDone })
 	if ttl := r.longestTTL(run, stream); r.ScenarioOf(run).Duration <= ttl && !forced {
-		return []string{fmt.Sprintf("the run was no longer than the TTL of %s; run for over %s, or add an expire event, to see an expiry.",
-			units.Duration(ttl), units.Duration(2*ttl))}
+		lengthen := "run for"
+		if r.Scenario.Replays() {
+			lengthen = "replay a log of"
+		}
+		return []string{fmt.Sprintf("the run was no longer than the TTL of %s; %s over %s, or add an expire event, to see an expiry.",
+			units.Duration(ttl), lengthen, units.Duration(2*ttl))}
 	}
 	return nil
 }

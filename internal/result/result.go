@@ -27,6 +27,8 @@ type Result struct {
 	// Aborted is set if a condition stopped the load, which makes it partial too.
 	Aborted *Abort `json:"aborted"`
 	Runs    []Run  `json:"runs"`
+	// Shard is set if this is one share of a run.
+	Shard *Shard `json:"shard,omitempty"`
 	// Outlooks has one for each target, in a dry run only.
 	Outlooks []Outlook `json:"outlooks,omitempty"`
 	// Sources is set if several results were joined.
@@ -95,6 +97,9 @@ type Run struct {
 	Costs *Costs `json:"costs"`
 	// Replies is nil for a simulation.
 	Replies *Replies `json:"replies"`
+
+	// Start is set if the load was to begin at an agreed time.
+	Start *Start `json:"start,omitempty"`
 
 	// Prime and Events are what was done to a target beside the schedule.
 	Prime  *Prime       `json:"prime"`

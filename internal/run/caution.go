@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,15 +62,16 @@ func (j *Job) Warnings() []string {
 	if len(j.targets) > 0 {
 		warnings = append(warnings, j.targets[0].extras.warnings()...)
 	}
-	return append(warnings, j.replayWarnings()...)
+	return slices.Concat(warnings, j.replayWarnings(), j.shardWarnings(), j.startWarnings())
 }
 
-// Unset names a variable that the targets need and lack. A dry run can do without it.
+// Unset names what the targets need and lack: a variable, or a start that is not
+// long past. A dry run can do without either.
 func (j *Job) Unset() error {
 	if len(j.targets) == 0 {
 		return nil
 	}
-	return j.targets[0].sent.env.Err()
+	return cmp.Or(j.targets[0].sent.env.Err(), j.checkNotOver())
 }
 
 func (j *Job) endpointWarnings(c *targetColumn, e *endpoint) []string {

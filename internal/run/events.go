@@ -28,6 +28,7 @@ type targetEvent struct {
 
 	// strokes are written while it fires, and read once it has stopped.
 	strokes []stroke
+	missed  bool // its time had passed when the load began
 }
 
 // A stroke is a deed, done. Its times count from the start of the run.
@@ -52,7 +53,10 @@ func planInterventions(options Options, sent *aimed) (*interventions, error) {
 		if err != nil && v.env.Err() == nil {
 			return nil, fmt.Errorf("%s.%s: %w", e.path, e.Action(), err)
 		}
-		v.events = append(v.events, e)
+		// Every shard refuses a bad event, so that none loads the target in vain.
+		if options.Shard.leads() {
+			v.events = append(v.events, e)
+		}
 	}
 	return v, nil
 }
@@ -102,13 +106,17 @@ func (v *interventions) fires(e *targetEvent) bool {
 	return len(e.actions) > 0 && e.At < v.options.Scenario.Duration
 }
 
+// eventGrace is how far a late start may put an event off. Any later, it would
+// meet other traffic than the scenario says.
+const eventGrace = 50 * time.Millisecond
+
 // fire gives each event a goroutine, so that a slow one delays neither the
 // sender nor the next. Stop ends what is under way, and waits for it.
 func (v *interventions) fire(ctx context.Context, start time.Time) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var firing sync.WaitGroup
 	for _, e := range v.events {
-		if v.fires(e) {
+		if e.missed = time.Since(start) > e.At+eventGrace; v.fires(e) && !e.missed {
 			firing.Go(func() { v.fireOne(ctx, e, start) })
 		}
 	}

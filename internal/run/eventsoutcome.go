@@ -65,6 +65,8 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 		case fired.Outcome == result.EventSkipped:
 		case len(e.actions) == 0 && e.At < ended:
 			fired.Outcome = result.EventDone
+		case e.missed:
+			fired.Outcome, fired.Error = result.EventSkipped, "the load started after its time; give a later --start-at"
 		case len(e.strokes) == 0 || !e.strokes[0].began:
 			fired.Outcome, fired.Error = result.EventSkipped, "the load ended before its time; move it earlier, or send traffic after it"
 		default:

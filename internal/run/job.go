@@ -38,6 +38,10 @@ type Options struct {
 	// Prime loads a target's keys before its run, and AllowCommands lets events run theirs.
 	Prime, AllowCommands bool
 
+	// Shard is this process's share of the load, and StartAt, if set, its time 0.
+	Shard   Shard
+	StartAt time.Time
+
 	// How the targets are reached.
 	TLS      *tls.Config
 	HTTP2    bool
@@ -45,7 +49,7 @@ type Options struct {
 	MaxSpare int
 	Portable bool // the driver, even where epoll applies
 
-	// Warn, if set, gets what is amiss with a target's connections, as it is found.
+	// Warn, if set, gets what is amiss with a target's connections or start, as it is found.
 	Warn func(note string)
 }
 
@@ -53,6 +57,7 @@ type Options struct {
 type Job struct {
 	options   Options
 	plan      traffic.Plan
+	shard     *result.Shard // nil for a whole run
 	replays   []result.Replay
 	targets   []*targetColumn
 	simulated []*simulatedColumn
@@ -64,7 +69,7 @@ type Job struct {
 // New checks the options and counts the schedule.
 func New(ctx context.Context, options Options) (*Job, error) {
 	job := &Job{options: options}
-	if err := cmp.Or(checkSensor(options), checkStandardInput(options)); err != nil {
+	if err := cmp.Or(checkShard(options), checkStart(options), checkSensor(options), checkStandardInput(options)); err != nil {
 		return nil, err
 	}
 	for _, target := range options.Targets {
@@ -110,6 +115,9 @@ func New(ctx context.Context, options Options) (*Job, error) {
 		return nil, errors.New("the schedule holds no requests; raise --rate or --duration")
 	}
 	job.replays = describeReplays(options.Scenario)
+	if err := job.takeShare(ctx); err != nil {
+		return nil, err
+	}
 	return job, nil
 }
 
@@ -163,7 +171,7 @@ func (j *Job) blankResult() *result.Result {
 			Requests: j.plan.Requests, Duration: probe.Seconds(s.Duration), PeakRate: j.plan.PeakRate, Keys: keys,
 			SkippedLines: skippedLines(j.replays), Replays: j.replays,
 		},
-		Runs: []result.Run{},
+		Runs: []result.Run{}, Shard: j.shard,
 	}
 }
 
@@ -173,6 +181,7 @@ func (j *Job) blankResult() *result.Result {
 func (j *Job) Run(ctx context.Context) (*result.Result, error) {
 	r := j.blankResult()
 	err := j.runColumns(ctx)
+	j.doubtShare()
 	if ctx.Err() != nil {
 		err = nil
 	}
@@ -190,8 +199,11 @@ func (j *Job) Run(ctx context.Context) (*result.Result, error) {
 
 // check finds what can be found wrong with the real columns, and sends no load.
 func (j *Job) check(ctx context.Context) error {
+	if err := j.checkNotOver(); err != nil {
+		return err
+	}
 	for _, c := range j.targets {
-		if err := c.check(ctx, j.plan); err != nil {
+		if err := c.check(ctx); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,9 @@ func (j *Job) outlook(c *targetColumn) result.Outlook {
 	if len(bars) > 0 {
 		return result.Outlook{Name: c.run.Name, Best: probe.Inconclusive, Reasons: append(bars, "The run can still fail, but cannot pass.")}
 	}
+	if j.options.Shard.Count > 1 {
+		conditions = append(conditions, "That is for the shards once merged; one alone cannot pass.")
+	}
 	return result.Outlook{Name: c.run.Name, Best: probe.Protected, Reasons: conditions}
 }
 
@@ -92,8 +95,12 @@ func (j *Job) foreseeExpiry(part foreseen) (text string, barred bool) {
 	case ttl < s.Duration || j.options.Prime && s.Cache.Start == "staggered":
 		return "A TTL of " + units.Duration(ttl) + " lets a key expire during the run.", false
 	}
-	text = fmt.Sprintf("No key will expire in %s with a TTL of %s; run for %s or more",
-		units.Duration(s.Duration), units.Duration(ttl), units.Duration((2*ttl + 2*time.Second).Round(time.Second)))
+	lengthen := "run for"
+	if s.Replays() {
+		lengthen = "replay a log of"
+	}
+	text = fmt.Sprintf("No key will expire in %s with a TTL of %s; %s %s or more",
+		units.Duration(s.Duration), units.Duration(ttl), lengthen, units.Duration((2*ttl + 2*time.Second).Round(time.Second)))
 	if acts(false) {
 		return text + ". " + purgeOnly, true
 	}

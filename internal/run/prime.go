@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -19,9 +20,31 @@ func (e *endpoint) primingTime(s *scenario.Scenario) time.Duration {
 	return 0
 }
 
-// plannedPrime is nil without --prime.
+// primingMargin covers an origin that is somewhat slower than the scenario says.
+const primingMargin = 2 * time.Second
+
+var errStartCame = errors.New("the start time came first")
+
+// primingAllowance is how long before an agreed start priming begins, if it does.
+func (v *interventions) primingAllowance() time.Duration {
+	plan := v.plannedPrime()
+	if plan == nil {
+		return 0
+	}
+	client, t := newSideClient(v.url, v.options), v.options.Scenario.Origin.Latency
+	shares := len(v.endpoints)
+	most := time.Duration(plan.Over)
+	for _, e := range v.endpoints {
+		keys, width := time.Duration(e.distinctKeys()), time.Duration(max(sideWidth/shares, 1))
+		wait := time.Duration(plan.Over) - e.primingTime(v.options.Scenario)
+		most = max(most, wait+keys*client.leastGap()*time.Duration(shares), wait+keys/width*t.Typical())
+	}
+	return most + t.Slow() + primingMargin
+}
+
+// plannedPrime is nil without --prime, and in all shards but the one that leads.
 func (v *interventions) plannedPrime() *result.Prime {
-	if !v.options.Prime {
+	if !v.options.Prime || !v.options.Shard.leads() {
 		return nil
 	}
 	plan := &result.Prime{Failures: map[string]int64{}}
@@ -40,17 +63,20 @@ func (v *interventions) prime(ctx context.Context) (primed *result.Prime, cold [
 	s, began, client := v.options.Scenario, time.Now(), newSideClient(v.url, v.options, v.templates...)
 	defer client.close()
 	var mu sync.Mutex // guards primed and cold
+	fail := func(key int, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		primed.Failed++
+		primed.Failures[cmp.Or(context.Cause(ctx), err).Error()]++
+		cold = append(cold, probe.Invalidation{Key: key, Removed: true})
+	}
 	load := func(key int) {
 		reply, err := client.send(ctx, v.templates[s.KeyStream(key)], s.KeyName(key))
 		if err == nil && !reply.OK() {
 			err = errors.New(reply.Cause())
 		}
 		if err != nil {
-			mu.Lock()
-			defer mu.Unlock()
-			primed.Failed++
-			primed.Failures[err.Error()]++
-			cold = append(cold, probe.Invalidation{Key: key, Removed: true})
+			fail(key, err)
 		}
 	}
 	// The endpoints share the width and the rate. They end together, so that a
@@ -62,7 +88,16 @@ func (v *interventions) prime(ctx context.Context) (primed *result.Prime, cold [
 		gap := max(over/time.Duration(count), client.leastGap()*time.Duration(shares))
 		endpoints.Go(func() {
 			sleepUntil(ctx, began.Add(time.Duration(primed.Over)-over))
-			forEach(ctx, count, max(sideWidth/shares, 1), gap, func(i int) { load(e.first + i) })
+			tried := make([]bool, count)
+			forEach(ctx, count, max(sideWidth/shares, 1), gap, func(i int) {
+				tried[i] = true
+				load(e.first + i)
+			})
+			for i := range tried {
+				if !tried[i] {
+					fail(e.first+i, ctx.Err())
+				}
+			}
 		})
 	}
 	endpoints.Wait()

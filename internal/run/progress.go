@@ -25,6 +25,8 @@ type Status struct {
 	Name  string
 	Phase Phase
 	Now   time.Duration // in the schedule
+	// StartsIn is the time left to an agreed start, before the load.
+	StartsIn time.Duration
 	// Calls is the origin calls so far, if CountsCalls.
 	Calls       int64
 	CountsCalls bool
@@ -36,18 +38,24 @@ type Status struct {
 
 // progress lets another goroutine ask how a column is doing.
 type progress struct {
-	name string // never changes once the job is made
-	read atomic.Pointer[func() Status]
+	name  string // never changes once the job is made
+	read  atomic.Pointer[func() Status]
+	start atomic.Pointer[time.Time] // if one is agreed
 }
 
 func (p *progress) set(status Status) { p.follow(func() Status { return status }) }
 
 func (p *progress) follow(read func() Status) { p.read.Store(&read) }
 
+func (p *progress) awaitStart(start time.Time) { p.start.Store(&start) }
+
 func (p *progress) status() Status {
 	var status Status
 	if read := p.read.Load(); read != nil {
 		status = (*read)()
+	}
+	if start := p.start.Load(); start != nil && status.Phase < Running {
+		status.StartsIn = max(time.Until(*start), 0)
 	}
 	status.Name = p.name
 	return status

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/stampede/stampede/internal/http1"
 	"github.com/stampede/stampede/internal/httpload"
@@ -33,6 +34,7 @@ type targetColumn struct {
 	keys   sensor.Keys
 	sent   *aimed
 	extras *interventions
+	last   time.Duration // the whole schedule's last arrival
 
 	abortRules []abortRule
 	secrets    result.Secrets
@@ -70,6 +72,10 @@ func newTargetColumn(target Target, options Options) (*targetColumn, error) {
 	c.keys.HideSecrets = c.secrets.HideInLabel
 	c.run = result.Run{Name: target.Name, Kind: result.HTTP, Target: result.RedactURL(url.String())}
 	c.run.Origin.Sensor = sensorName(options)
+	if !options.StartAt.IsZero() {
+		c.run.Start = &result.Start{At: options.StartAt.UTC()}
+		c.sender.Start, c.sender.Late = c.run.Start.At, c.startedLate
+	}
 	c.run.Prime, c.run.Events = c.extras.plannedPrime(), c.extras.outline()
 	return c, nil
 }

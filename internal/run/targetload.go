@@ -10,20 +10,18 @@ import (
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/probe"
 	"github.com/stampede/stampede/scenario"
-	"github.com/stampede/stampede/traffic"
 )
 
 // headStart lets the sender reach its loop before the first arrival is due.
 const headStart = 20 * time.Millisecond
 
-func (c *targetColumn) check(ctx context.Context, plan traffic.Plan) error {
+func (c *targetColumn) check(ctx context.Context) error {
 	if err := c.sent.env.Err(); err != nil {
 		return err
 	}
 	if err := c.extras.check(ctx); err != nil {
 		return c.hidden(err)
 	}
-	c.sender.Plan = plan
 	notes, err := httpload.Inspect(ctx, c.sender)
 	for _, note := range notes {
 		c.note(note)
@@ -67,21 +65,25 @@ func (c *targetColumn) load(ctx context.Context, s *scenario.Scenario, w watcher
 func (c *targetColumn) loadUntil(ctx context.Context, b *brake, s *scenario.Scenario, w watcher) error {
 	defer c.extras.close()
 	c.progress.set(Status{Phase: Connecting})
+	if err := c.awaitTurn(ctx); err != nil {
+		return err
+	}
 	if err := c.extras.open(ctx); err != nil {
 		return err
 	}
-	if c.run.Prime != nil {
-		c.progress.set(Status{Phase: Priming})
-	}
+	priming, stopPriming := context.WithCancel(ctx)
+	primed := c.beginPriming(priming)
+	defer primed()
+	defer stopPriming()
 	var unprimed []probe.Invalidation
-	c.run.Prime, unprimed = c.extras.prime(ctx)
 
 	var start time.Time
 	var stopEvents, releaseBrake func()
 	c.sender.Watches = b.watches()
 	return c.send(ctx, s, c.sender, receiver{
 		begin: func() (time.Time, error) {
-			start = time.Now().Add(headStart)
+			unprimed = primed()
+			start = c.timeZero()
 			w.begin(start)
 			releaseBrake = b.engage(ctx, start, w)
 			stopEvents = c.extras.fire(ctx, start)
@@ -90,6 +92,7 @@ func (c *targetColumn) loadUntil(ctx context.Context, b *brake, s *scenario.Scen
 		complete: func(r *probe.Request) { r.Key = c.sent.ofStream[r.Stream].seenAs(r.Key) },
 		calls:    w.calls,
 		end: func() sighting {
+			c.stayForOthers(ctx, start)
 			ended := time.Since(start)
 			releaseBrake()
 			stopEvents()

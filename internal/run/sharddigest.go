@@ -1,0 +1,64 @@
+package run
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/traffic"
+)
+
+// digest tells whether two shards are of one run. Files count by what they hold,
+// since machines keep them in different places. Secrets are left out, for a
+// short one could be guessed from it. So are drawn times, which follow from the
+// scenario, and which processors may round apart by a nanosecond.
+func (j *Job) digest(c *targetColumn) (string, error) {
+	s, hash := j.options.Scenario, sha256.New()
+	w := bufio.NewWriter(hash)
+	shown := *result.Redact(s)
+	shown.Description, shown.Checks, shown.Strategies = "", nil, nil
+	shown.Keys.File, shown.Request.BodyFile, shown.Traffic = "", "", slices.Clone(shown.Traffic)
+	for i := range shown.Traffic {
+		stream := &shown.Traffic[i]
+		stream.File = nil
+		if stream.Keys != nil {
+			stream.Keys = new(*stream.Keys)
+			stream.Keys.File = ""
+		}
+		if stream.Request != nil {
+			stream.Request = new(*stream.Request)
+			stream.Request.BodyFile = ""
+		}
+	}
+	if err := json.NewEncoder(w).Encode(&shown); err != nil {
+		return "", err
+	}
+	fmt.Fprintln(w, c.secrets.Hide(c.run.Target), j.plan.Requests)
+	for i := range s.Traffic {
+		if s.RequestOf(i).BodyFile != "" {
+			fmt.Fprintln(w, len(c.sent.ofStream[i].request.Body))
+		}
+	}
+	for key := range s.KeyCount() {
+		_, _ = w.WriteString(s.KeyName(key))
+		_ = w.WriteByte('\n')
+	}
+	for _, stream := range s.Schedule().Streams {
+		if log, ok := stream.Shape.(traffic.Replay); ok {
+			for _, at := range log.At {
+				_, _ = w.Write(binary.AppendVarint(w.AvailableBuffer(), int64(at)))
+			}
+			for _, rank := range log.Rank {
+				_, _ = w.Write(binary.AppendVarint(w.AvailableBuffer(), int64(rank)))
+			}
+			_, _ = w.Write(log.Variant)
+		}
+	}
+	err := w.Flush()
+	return hex.EncodeToString(hash.Sum(nil)[:16]), err
+}

@@ -1,0 +1,122 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stampede/stampede/internal/httpload"
+	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
+)
+
+// wakeAhead of an agreed start, the target is looked up again and stores are
+// opened. It is longer than the sender ever takes to open its connections.
+const wakeAhead = 30 * time.Second
+
+// checkStart refuses the runs that have no single start.
+func checkStart(options Options) error {
+	switch {
+	case options.StartAt.IsZero():
+		return nil
+	case len(options.Targets) == 0:
+		return errors.New("--start-at applies to a real target; add --target URL")
+	case len(options.Targets) > 1 || options.Live:
+		return errors.New("--start-at is the start of one load, and real columns run in turn; give one --target and no --live, or leave it out")
+	}
+	return nil
+}
+
+// checkNotOver refuses a start so long ago that nothing is left to send.
+func (j *Job) checkNotOver() error {
+	at, duration := j.options.StartAt, j.options.Scenario.Duration
+	if late := time.Since(at); !at.IsZero() && late >= duration {
+		return fmt.Errorf("this would start %s late, and the run lasts only %s; it is now %s, so give a later --start-at, or check this machine's clock",
+			units.Duration(late), units.Duration(duration), time.Now().In(at.Location()).Format(time.RFC3339))
+	}
+	return nil
+}
+
+func (j *Job) startWarnings() []string {
+	if j.options.StartAt.IsZero() {
+		return nil
+	}
+	if err := j.checkNotOver(); err != nil {
+		return nil // which Unset and Run report
+	}
+	if needed, left := j.targets[0].extras.primingAllowance(), time.Until(j.options.StartAt); needed > 0 && needed-primingMargin > left {
+		return []string{fmt.Sprintf("--prime may take %s and is cut off at the start, which would leave keys cold; give a later --start-at", units.Duration(needed-primingMargin))}
+	}
+	return nil
+}
+
+// awaitTurn sleeps through a long wait for an agreed start, with nothing open.
+func (c *targetColumn) awaitTurn(ctx context.Context) error {
+	if start := c.sender.Start; !start.IsZero() {
+		c.progress.awaitStart(start)
+		httpload.AwaitClock(ctx, start.Add(-wakeAhead-c.extras.primingAllowance()))
+	}
+	return ctx.Err()
+}
+
+// beginPriming primes at once, unless a start is agreed. It then primes beside
+// the opening of connections: as late as it can, so that no key has aged, and
+// never past the start. Wait gives the keys that stayed cold.
+func (c *targetColumn) beginPriming(ctx context.Context) (wait func() []probe.Invalidation) {
+	var cold []probe.Invalidation
+	start, done := c.sender.Start, make(chan struct{})
+	prime := func(ctx context.Context) {
+		defer close(done)
+		c.run.Prime, cold = c.extras.prime(ctx)
+	}
+	switch {
+	case c.run.Prime == nil:
+		close(done)
+	case start.IsZero():
+		c.progress.set(Status{Phase: Priming})
+		prime(ctx)
+	default:
+		go func() {
+			httpload.AwaitClock(ctx, start.Add(-c.extras.primingAllowance()))
+			ctx, cancel := context.WithDeadlineCause(ctx, start.Add(-httpload.Handover), errStartCame)
+			defer cancel()
+			prime(ctx)
+		}()
+	}
+	return func() []probe.Invalidation {
+		<-done
+		return cold
+	}
+}
+
+// timeZero is the start of the load, on the monotonic clock.
+func (c *targetColumn) timeZero() time.Time {
+	now := time.Now()
+	if c.sender.Start.IsZero() {
+		return now.Add(headStart)
+	}
+	return now.Add(c.sender.Start.Sub(now))
+}
+
+// startedLate speaks at once, so that there is time to stop the other shards.
+func (c *targetColumn) startedLate(late time.Duration, skipped int64) {
+	c.run.Start.Late, c.run.Start.Skipped = probe.Millis(late), skipped
+	who := "the load"
+	if shard := c.extras.options.Shard; shard.Count > 0 {
+		who = fmt.Sprintf("shard %d/%d", shard.Index, shard.Count)
+	}
+	text := fmt.Sprintf("%s started %s late", who, units.Duration(late))
+	if skipped > 0 {
+		text += fmt.Sprintf(", and dropped the %s already past rather than send a herd of its own", units.Plural(skipped, "request"))
+	}
+	c.note(text)
+}
+
+// stayForOthers keeps a shard until the others have sent their last requests,
+// whose calls its sensor must see, and which its events may have to meet.
+func (c *targetColumn) stayForOthers(ctx context.Context, start time.Time) {
+	if c.extras.options.Shard.Count > 1 {
+		sleepUntil(ctx, start.Add(c.last+quietTime))
+	}
+}
