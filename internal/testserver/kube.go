@@ -61,22 +61,22 @@ func Kubernetes(t testing.TB, images map[string]string) *Cluster {
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.1.0.0/24",
 		// The controller that would lift a new node's taint also wants heartbeats.
 		"--disable-admission-plugins=TaintNodesByCondition")
-	c.Await("the API server", func() bool { return c.call(http.MethodGet, "/readyz", nil, nil) == nil })
+	Await(t, "the API server", func() bool { return c.call(http.MethodGet, "/readyz", nil, nil) == nil })
 
-	kubeconfig := "--kubeconfig=" + c.Kubeconfig("default")
+	kubeconfig := "--kubeconfig=" + c.Kubeconfig(t, "default")
 	c.serve(controllers, kubeconfig, "--leader-elect=false", "--kube-api-qps=200",
 		"--controllers=job,garbagecollector,serviceaccount,ttl-after-finished,resourcequota")
 	c.serve(scheduler, kubeconfig, "--leader-elect=false")
 	c.nodes = startKubelet(c, certificate, images)
-	c.awaitAccount("default")
+	c.awaitAccount(t, "default")
 	return c
 }
 
 // writeCredentials saves the administrator's token, and the one certificate that every part serves.
 func (c *Cluster) writeCredentials() tls.Certificate {
 	certificate, err := issue(c.dir, "kube", &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}, nil)
-	c.must(err)
-	c.must(os.WriteFile(filepath.Join(c.dir, "tokens.csv"), []byte(c.token+",admin,admin,system:masters\n"), 0o600))
+	must(c.t, err)
+	must(c.t, os.WriteFile(filepath.Join(c.dir, "tokens.csv"), []byte(c.token+",admin,admin,system:masters\n"), 0o600))
 	roots := x509.NewCertPool()
 	roots.AddCert(certificate.Leaf)
 	c.client = &http.Client{Timeout: kubePatience, Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
@@ -102,7 +102,7 @@ func (c *Cluster) start(addr, program string, args ...string) {
 
 // Kubeconfig writes a file with a context for each namespace, of the same name.
 // The first is the current one.
-func (c *Cluster) Kubeconfig(namespaces ...string) string {
+func (c *Cluster) Kubeconfig(t testing.TB, namespaces ...string) string {
 	text := fmt.Sprintf(`apiVersion: v1
 kind: Config
 clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
@@ -114,7 +114,7 @@ contexts:
 		text += fmt.Sprintf("- {name: %s, context: {cluster: test, user: admin, namespace: %[1]s}}\n", name)
 	}
 	path := filepath.Join(c.dir, "kubeconfig-"+rand.Text())
-	c.must(os.WriteFile(path, []byte(text), 0o600))
+	must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -128,7 +128,7 @@ func (c *Cluster) Env(kubeconfig string) []string {
 func (c *Cluster) Kubectl(t testing.TB, input string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(c.kubectl, args...)
-	cmd.Env, cmd.Stdin = c.Env(c.Kubeconfig("default")), strings.NewReader(input)
+	cmd.Env, cmd.Stdin = c.Env(c.Kubeconfig(t, "default")), strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, output)
@@ -137,26 +137,26 @@ func (c *Cluster) Kubectl(t testing.TB, input string, args ...string) string {
 }
 
 // CreateNamespace makes one that enforces the restricted Pod Security level.
-func (c *Cluster) CreateNamespace(name string) {
-	c.t.Helper()
-	c.must(c.call(http.MethodPost, "/api/v1/namespaces", fmt.Appendf(nil, `{"metadata": {"name": %q, "labels": {
+func (c *Cluster) CreateNamespace(t testing.TB, name string) {
+	t.Helper()
+	must(t, c.call(http.MethodPost, "/api/v1/namespaces", fmt.Appendf(nil, `{"metadata": {"name": %q, "labels": {
 		"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"}}}`, name), nil))
-	c.awaitAccount(name)
+	c.awaitAccount(t, name)
 }
 
 // awaitAccount waits for the service account without which no Pod is admitted.
-func (c *Cluster) awaitAccount(namespace string) {
-	c.Await("the service account of "+namespace, func() bool {
+func (c *Cluster) awaitAccount(t testing.TB, namespace string) {
+	Await(t, "the service account of "+namespace, func() bool {
 		return c.call(http.MethodGet, "/api/v1/namespaces/"+namespace+"/serviceaccounts/default", nil, nil) == nil
 	})
 }
 
 // Await waits until something is so.
-func (c *Cluster) Await(what string, ready func() bool) {
-	c.t.Helper()
+func Await(t testing.TB, what string, ready func() bool) {
+	t.Helper()
 	for deadline := time.Now().Add(kubePatience); !ready(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			c.t.Fatalf("gave up waiting for %s", what)
+			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }
@@ -204,9 +204,9 @@ func isNotFound(err error) bool {
 	return ok && refusal.Code == http.StatusNotFound
 }
 
-func (c *Cluster) must(err error) {
-	c.t.Helper()
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
-		c.t.Fatal(err)
+		t.Fatal(err)
 	}
 }

@@ -51,7 +51,7 @@ func startKubelet(c *Cluster, certificate tls.Certificate, images map[string]str
 	c.t.Cleanup(logs.Close)
 
 	for _, name := range []string{"node-a", "node-b", "node-c"} {
-		c.must(c.call(http.MethodPost, "/api/v1/nodes", fmt.Appendf(nil, `{
+		must(c.t, c.call(http.MethodPost, "/api/v1/nodes", fmt.Appendf(nil, `{
 			"metadata": {"name": %q, "labels": {"kubernetes.io/hostname": %[1]q, "kubernetes.io/os": "linux"}},
 			"status": {
 				"capacity": {"cpu": "%d", "memory": "256Gi", "ephemeral-storage": "100Gi", "pods": "110"},
