@@ -215,6 +215,23 @@ func TestReplayThroughNginx(t *testing.T) {
 	}
 }
 
+func TestAGuardedRouteDoesNotPassACrowdOnAnother(t *testing.T) {
+	t.Parallel()
+	origin := testserver.FreeAddr(t)
+	nginx := testserver.Nginx(t, testserver.NginxConfig{Upstream: origin, Directives: "proxy_cache_lock on; proxy_cache_use_stale updating;"})
+	var log madeLog
+	log.steady(0, 5*time.Second, 10*time.Millisecond, always("GET /guarded/1"))
+	log.steady(4*time.Second, 4100*time.Millisecond, time.Millisecond, always("GET /other/2"))
+	run := runTargets(t, log.scenario(t, "", "cache: {ttl: 1s}\norigin: {latency: 400ms}"), Options{Targets: []Target{{URL: nginx.Addr}}, Origin: origin})
+	expectVerdict(t, run, probe.Inconclusive, "100 requests for key /other/2")
+}
+
+func TestAReplayIsNotToldToRunLonger(t *testing.T) {
+	var log madeLog
+	log.steady(0, time.Second, 100*time.Millisecond, always("GET /front"))
+	expectVerdict(t, simulate(t, log.scenario(t, "", "strategies: [naive]"))["naive"], probe.Inconclusive, "add an expire event, or replay")
+}
+
 func TestLoggedTokensReachNoResult(t *testing.T) {
 	t.Parallel()
 	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
