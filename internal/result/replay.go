@@ -1,6 +1,7 @@
 package result
 
 import (
+	"regexp"
 	"strings"
 	"time"
 
@@ -46,10 +47,22 @@ type SkippedLines struct {
 // maxKeyText keeps a thousand herds of long URIs from filling a result.
 const maxKeyText = 200
 
+// Clients put in a path what belongs elsewhere: a query after & or an escaped ?,
+// a URL with its password, or a mail address. An image such as logo@2x.png is none.
+var (
+	webToken   = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
+	beforeAt   = regexp.MustCompile(`[^/=]+((?:@|%40)(?:[^\d/]|\d+[^\dx/]))`)
+	strayValue = regexp.MustCompile(`(=|%3[dD])[^/&;=][^/&;]*`)
+)
+
 // RedactKey is a logged path and query as a report may show it. Two keys may
 // come out alike.
 func RedactKey(uri string) string {
-	text := redactPath(uri)
+	path, rest := cutBefore(uri, "?#")
+	path = webToken.ReplaceAllString(path, Redacted)
+	path = beforeAt.ReplaceAllString(path, Redacted+"$1")
+	path = strayValue.ReplaceAllString(path, "${1}"+Redacted)
+	text := redactPath(path + rest)
 	if len(text) > maxKeyText {
 		text = text[:maxKeyText] + elided
 	}
