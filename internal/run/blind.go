@@ -18,12 +18,15 @@ func (blind) calls() (int64, bool) { return 0, false }
 func (blind) close()               {}
 
 func (b blind) end(_ context.Context, keys sensor.Keys) sighting {
-	keyName := keyLabel(b.scenario)
+	return sightNothing(b.scenario, keys, keyLabel(b.scenario))
+}
+
+func sightNothing(s *scenario.Scenario, keys sensor.Keys, keyName func(key int) string) sighting {
 	if !keys.HasKey {
 		keyName = func(int) string { return "" }
 	}
 	return sighting{
-		config: probe.Config{Duration: b.scenario.Duration},
+		config: probe.Config{Duration: s.Duration},
 		// The estimate is made after the verdict, and touches nothing that a check reads.
 		amend: func(run *result.Run, requests *spool) (err error) {
 			run.Estimate, err = estimate(requests, keyName)

@@ -61,8 +61,17 @@ func (c *targetColumn) diagnose(ctx context.Context, s *scenario.Scenario) {
 	}
 	blameRefusals(&c.run)
 	whole := patient{Report: &c.run.Report, scenario: s, seen: c.seen, oneKey: !c.keys.HasKey}
-	if c.sent != nil {
-		whole.seenAs = func(a traffic.Arrival) int { return c.sent.ofStream[a.Stream].seenAs(a.Key) }
+	if c.keys.Endpoints != nil {
+		var byStream []sensor.Endpoint
+		for stream := range s.Traffic {
+			byStream = append(byStream, c.keys.Endpoints[s.EndpointOf(stream)])
+		}
+		whole.seenAs = func(a traffic.Arrival) int {
+			if e := &byStream[a.Stream]; !e.HasKey {
+				return e.First
+			}
+			return a.Key
+		}
 	}
 	var p patient
 	var faults, all []fault

@@ -123,7 +123,7 @@ func (p patient) timeCalls(h probe.Herd) herdSigns {
 		if int64(len(own)) == h.Size || c.Start > start+time.Duration(h.Span) {
 			break
 		}
-		opens := len(own) == 0 && c.Start == start && c.Match != probe.Unmatched && keyLabel(p.scenario)(c.Key) == h.Key
+		opens := len(own) == 0 && c.Start == start && c.Match != probe.Unmatched && p.seen.config.KeyName(c.Key) == h.Key
 		if opens || len(own) > 0 && c.Subject == own[0].Subject {
 			own = append(own, c)
 		}

@@ -57,7 +57,6 @@ func (v *interventions) describe(e *targetEvent) result.FiredEvent {
 // time given, and returns what became of each.
 func (v *interventions) settle(seen *sighting, ended time.Duration) []result.FiredEvent {
 	var events []result.FiredEvent
-	var removals []stroke
 	for _, e := range v.events {
 		fired := v.describe(e)
 		switch {
@@ -84,7 +83,7 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 			if e.Soft {
 				continue
 			}
-			removals = append(removals, s)
+			seen.removals = append(seen.removals, s)
 			// Totals have no calls to mark as cold, and prove an expiry of one key only.
 			if steps := seen.stepsDuring(s); len(e.deeds) == 1 && len(steps) > 1 {
 				for _, step := range steps[1:] {
@@ -95,11 +94,15 @@ func (v *interventions) settle(seen *sighting, ended time.Duration) []result.Fir
 		events = append(events, fired)
 	}
 	slices.SortStableFunc(seen.invalidations, func(a, b probe.Invalidation) int { return cmp.Compare(a.At, b.At) })
-	markCold(seen.calls, removals)
-	for _, k := range seen.kinds {
-		markCold(k.calls, removals)
-	}
+	seen.markRemoved()
 	return events
+}
+
+func (seen *sighting) markRemoved() {
+	markCold(seen.calls, seen.removals)
+	for _, k := range seen.kinds {
+		markCold(k.calls, seen.removals)
+	}
 }
 
 // strokesByKey repeats each stroke for every key that it touched.

@@ -190,6 +190,9 @@ func (j *Job) Run(ctx context.Context) (*result.Result, error) {
 			r.Runs = append(r.Runs, c.run)
 		}
 	}
+	if j.shard != nil {
+		r.Record = j.targets[0].record
+	}
 	r.Partial = ctx.Err() != nil || err != nil
 	if err != nil && !j.sentLoad() {
 		return nil, err

@@ -24,6 +24,8 @@ type receiver struct {
 	// calls and end are as a watcher's.
 	calls func() (count int64, counts bool)
 	end   func() sighting
+	// keep, if set, gets what a shard was judged from.
+	keep func(requests *spool, seen sighting) error
 }
 
 // send sends the schedule, and judges what came of it. The probe runs
@@ -42,6 +44,9 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 	var pauses probe.Pauses
 	var record probe.Request // outside Record, so that no request allocates
 	config.Record = func(r probe.Request) {
+		if to.keep != nil {
+			r = inGrains(r)
+		}
 		pauses.Add(r)
 		record = r
 		to.complete(&record)
@@ -71,6 +76,7 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 	})
 	summary := sender.Run(ctx, start)
 	seen := to.end()
+	seen.until = cmp.Or(seen.until, time.Since(start))
 
 	// A watcher's own Lag is how far its clock may be off.
 	seen.config.Real, seen.config.Lag = true, seen.config.Lag+lag.Quantile(99)
@@ -84,22 +90,36 @@ func (c *column) send(ctx context.Context, s *scenario.Scenario, config httpload
 		Statuses: summary.Statuses, Failures: summary.Failures, Shortages: summary.Shortages, Connections: summary.Connections,
 		Redirects: summary.Redirects, Driver: summary.Driver, Loops: summary.Loops,
 	}
-	if seen.amend != nil {
-		if err := seen.amend(&c.run, requests); err != nil {
-			return err
-		}
-		for i := range c.run.Streams {
-			own := &c.run.Streams[i].Origin
-			own.Sensor, own.Exact = c.run.Origin.Sensor, own.Exact && c.run.Origin.Exact
-			if c.run.Origin.Calls == nil && own.Sensor != noSensor {
-				c.run.Streams[i].Doubts = c.run.Doubts // the sensor was lost
-				if c.run.Streams[i].Verdict == probe.Inconclusive {
-					c.run.Streams[i].Reasons = c.run.Doubts
-				}
-			}
+	if err := c.amend(seen, requests); err != nil {
+		return err
+	}
+	if to.keep != nil {
+		if err := to.keep(requests, seen); err != nil {
+			return fmt.Errorf("saving the shard's record: %w", err)
 		}
 	}
 	return interrupt
+}
+
+// amend adds to the judged run, and to its streams, what only the watcher knows.
+func (c *column) amend(seen sighting, requests *spool) error {
+	if seen.amend == nil {
+		return nil
+	}
+	if err := seen.amend(&c.run, requests); err != nil {
+		return err
+	}
+	for i := range c.run.Streams {
+		own := &c.run.Streams[i].Origin
+		own.Sensor, own.Exact = c.run.Origin.Sensor, own.Exact && c.run.Origin.Exact
+		if c.run.Origin.Calls == nil && own.Sensor != noSensor {
+			c.run.Streams[i].Doubts = c.run.Doubts // the sensor was lost
+			if c.run.Streams[i].Verdict == probe.Inconclusive {
+				c.run.Streams[i].Reasons = c.run.Doubts
+			}
+		}
+	}
+	return nil
 }
 
 func (c *column) judge(s *scenario.Scenario, requests *spool, seen sighting, interrupted bool) (err error) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/stampede/stampede/internal/accesslog"
-	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/probe"
@@ -83,12 +82,9 @@ func (w *logWatcher) end(ctx context.Context, keys sensor.Keys) sighting {
 		return w.asTotals(seen, logged)
 	}
 	// The log cuts each time down to a millisecond.
-	seen.config.Lag = time.Millisecond
+	seen.config.Lag, seen.uncertainty = time.Millisecond, time.Millisecond
 	if len(logged.Doubts) > 0 {
-		seen.amend = func(run *result.Run, _ *spool) error {
-			run.Origin.Exact = false
-			return nil
-		}
+		seen.amend = markInexact
 	}
 	return seen
 }

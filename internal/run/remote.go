@@ -11,6 +11,7 @@ import (
 	"github.com/stampede/stampede/internal/sensor"
 	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
 )
 
 // remoteSensor names a standalone sensor until it has named itself.
@@ -21,6 +22,9 @@ const (
 	// clockShare of T is the most that two clocks may be in doubt: as much as a
 	// request may be late.
 	clockShare = 0.25
+	// A shard keeps the calls from shardLead before its start, since another's
+	// clock may be ahead.
+	shardLead = time.Second
 )
 
 // remote reads a standalone tap or origin.
@@ -91,8 +95,13 @@ func (w *remote) end(ctx context.Context, keys sensor.Keys) sighting {
 		status, err := w.sensor.Status(ctx, w.start, w.counted, w.options.Sensor.Match)
 		return status.Quiet, err
 	})
+	var lead time.Duration
+	if w.options.Shard.Count > 0 {
+		lead = shardLead
+	}
+	until := time.Since(w.start)
 	// An interrupted run still gets its calls.
-	window, err := w.sensor.Read(context.WithoutCancel(ctx), w.start)
+	window, err := w.sensor.Read(context.WithoutCancel(ctx), w.start, lead)
 	if err != nil {
 		return w.unread(err)
 	}
@@ -101,21 +110,37 @@ func (w *remote) end(ctx context.Context, keys sensor.Keys) sighting {
 	}
 	seen := sightWindow(w.options, window, w.start, keys)
 	seen.doubts = append(doubts, seen.doubts...)
+	if lead > 0 {
+		seen.source, seen.zero, seen.lead, seen.until, seen.uncertainty = window.Instance, &window.Zero, lead, until, window.Uncertainty
+		seen.counted, seen.others = w.options.Sensor.match(window.Unseal(w.options.Sensor.rewrite(keys)), w.start.Add(-lead), keys)
+	}
 	return seen
 }
 
-// unread is a run whose calls are unknown, which is not a count of zero.
 func (w *remote) unread(cause error) sighting {
-	doubt := "the origin's calls were not measured: " + cause.Error() + "."
+	seen := sightLost(w.options.Scenario, w.sensor.Name(), "the origin's calls were not measured: "+cause.Error()+".")
+	seen.source = w.sensor.Instance()
+	return seen
+}
+
+// sightLost is a run whose calls are unknown, which is not a count of zero.
+func sightLost(s *scenario.Scenario, sensorName string, doubts ...string) sighting {
 	return sighting{
-		config: probe.Config{Duration: w.options.Scenario.Duration},
+		config: probe.Config{Duration: s.Duration},
 		amend: func(run *result.Run, _ *spool) error {
 			// The probe's advice, to add a sensor, does not apply.
-			run.Origin.Sensor, run.Doubts = w.sensor.Name(), nil
-			addDoubt(run, doubt)
+			run.Origin.Sensor, run.Doubts = sensorName, nil
+			for _, doubt := range doubts {
+				addDoubt(run, doubt)
+			}
 			return nil
 		},
 	}
+}
+
+func markInexact(run *result.Run, _ *spool) error {
+	run.Origin.Exact = false
+	return nil
 }
 
 // sightWindow needs no more of the sensor than the window, which can be saved.
@@ -128,10 +153,7 @@ func sightWindow(options Options, window sensor.Window, start time.Time, keys se
 	seen.doubts = append(seen.doubts, window.Troubles...)
 	if window.Dropped {
 		seen.doubts = append(seen.doubts, "the sensor had to forget the run's first calls to stay within its memory, so the counts are too low; shorten the run, or start it with a larger --memory.")
-		seen.amend = func(run *result.Run, _ *spool) error {
-			run.Origin.Exact = false
-			return nil
-		}
+		seen.amend = markInexact
 	}
 	if limit := time.Duration(clockShare * float64(seen.config.T)); len(seen.calls) > 0 && window.Uncertainty > limit {
 		seen.doubts = append(seen.doubts, fmt.Sprintf("the sensor's clock is known only to within %s, above T/4 = %s, which blurs which requests met a refill; run from a machine nearer to it.",

@@ -32,22 +32,39 @@ type kind struct {
 	report   probe.Report // set by judgeKinds
 }
 
+// A matching is calls, and the subjects that they number.
+type matching struct {
+	calls    []probe.Call
+	subjects []sensor.Asked
+}
+
+// match ties a reading's calls since start to keys, and sets apart those that do not count.
+func (o SensorOptions) match(reading sensor.Reading, start time.Time, keys sensor.Keys) (counted, others matching) {
+	keys = o.rewrite(keys)
+	chosen, rest := reading.Hide(keys.HideSecrets).Split(o.Match)
+	counted.calls, counted.subjects = chosen.Match(start, keys)
+	others.calls, others.subjects = rest.Match(start, keys)
+	return counted, others
+}
+
 // sight is what a reading shows of the run that began at start.
 func sight(s *scenario.Scenario, options SensorOptions, sensorName string, reading sensor.Reading, start time.Time, keys sensor.Keys) sighting {
-	keys = options.rewrite(keys)
-	chosen, rest := reading.Hide(keys.HideSecrets).Split(options.Match)
-	calls, subjects := chosen.Match(start, keys)
-	counted := sortByKind(calls, subjects)
-	otherCalls, otherSubjects := rest.Match(start, keys)
-	others := sortByKind(otherCalls, otherSubjects)
+	counted, others := options.match(reading, start, keys)
+	return sightMatched(s, sensorName, counted, others, options.rewrite(keys).Endpoints)
+}
+
+func sightMatched(s *scenario.Scenario, sensorName string, chosen, rest matching, endpoints []sensor.Endpoint) sighting {
+	calls, subjects, otherCalls := chosen.calls, chosen.subjects, rest.calls
+	counted, others := sortByKind(calls, subjects), sortByKind(otherCalls, rest.subjects)
 	for _, k := range counted {
 		k.counted = true
 	}
 
-	seen := sighting{calls: calls, subjects: subjects, endpoints: keys.Endpoints, kinds: slices.Concat(counted, others), config: probe.Config{
-		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: keyLabel(s),
+	seen := sighting{calls: calls, subjects: subjects, endpoints: endpoints, kinds: slices.Concat(counted, others), config: probe.Config{
+		Duration: s.Duration, Sensor: sensorName, TTL: s.GivenTTL(), KeyName: keyLabel(s), Replay: s.Replays(),
 		SubjectName: func(subject int) string { return subjects[subject].Label },
 	}}
+	seen.counted, seen.others = chosen, rest
 	seen.kinds = seen.kinds[:min(len(seen.kinds), maxKinds)]
 	if len(counted) > 0 {
 		seen.setTimes(counted)

@@ -10,7 +10,7 @@ import (
 	"github.com/stampede/stampede/probe"
 )
 
-// A spool keeps a run's requests in a temporary file, about 15 bytes each, so
+// A spool keeps a run's requests in a temporary file, about 18 bytes each, so
 // that memory stays flat however long the run.
 type spool struct {
 	store  *spoolStore
@@ -46,11 +46,21 @@ func bitIf(set bool, bit int64) int64 {
 	return 0
 }
 
-func (s *spool) add(r probe.Request) {
-	flags := int64(r.Retries)*oneRetry | int64(r.CacheStatus)*oneCacheStatus | int64(r.Outcome) |
+func flagsOf(r probe.Request) int64 {
+	return int64(r.Retries)*oneRetry | int64(r.CacheStatus)*oneCacheStatus | int64(r.Outcome) |
 		bitIf(r.Sent, sentBit) | bitIf(r.Blocked, blockedBit) | bitIf(r.Called, calledBit)
+}
+
+func withFlags(flags int64) probe.Request {
+	return probe.Request{
+		Retries: uint16(flags / oneRetry), Outcome: probe.Outcome(flags % sentBit), Sent: flags&sentBit != 0,
+		Blocked: flags&blockedBit != 0, Called: flags&calledBit != 0, CacheStatus: uint8(flags / oneCacheStatus),
+	}
+}
+
+func (s *spool) add(r probe.Request) {
 	record := s.writer.AvailableBuffer()
-	for _, field := range [...]int64{int64(r.At - s.lastAt), int64(r.End - r.At), int64(r.Lag), int64(r.Key), int64(r.Stream), flags} {
+	for _, field := range [...]int64{int64(r.At - s.lastAt), int64(r.End - r.At), int64(r.Lag), int64(r.Key), int64(r.Stream), flagsOf(r), int64(r.Late)} {
 		record = binary.AppendVarint(record, field)
 	}
 	_, _ = s.writer.Write(record)
@@ -81,19 +91,16 @@ func (s *spool) each(visit func(probe.Request)) error {
 		if s.wanted != nil && !s.wanted(int(fields[3])) {
 			continue
 		}
-		flags := fields[5]
-		visit(probe.Request{
-			At: at, End: at + time.Duration(fields[1]), Lag: time.Duration(fields[2]),
-			Key: int(fields[3]), Stream: int32(fields[4]),
-			Retries: uint16(flags / oneRetry), Outcome: probe.Outcome(flags % sentBit), Sent: flags&sentBit != 0,
-			Blocked: flags&blockedBit != 0, Called: flags&calledBit != 0, CacheStatus: uint8(flags / oneCacheStatus),
-		})
+		r := withFlags(fields[5])
+		r.At, r.End, r.Lag, r.Late = at, at+time.Duration(fields[1]), time.Duration(fields[2]), time.Duration(fields[6])
+		r.Key, r.Stream = int(fields[3]), int32(fields[4])
+		visit(r)
 	}
 	return nil
 }
 
 // readFields decodes in the reader's buffer, since ReadVarint makes a call for each byte.
-func readFields(reader *bufio.Reader) (fields [6]int64, _ error) {
+func readFields(reader *bufio.Reader) (fields [7]int64, _ error) {
 	data, short := reader.Peek(len(fields) * binary.MaxVarintLen64)
 	used := 0
 	for i := range fields {

@@ -31,7 +31,7 @@ func (c *targetColumn) streamFaults(ctx context.Context, whole patient) (first p
 		}
 		p := whole
 		p.Report, p.seen, p.streams = &streams[i].Report, c.parts[i], sharers(whole.scenario, i)
-		p.oneKey, p.stream = !c.sent.ofStream[i].template.HasKey(), streams[i].Name
+		p.oneKey, p.stream = !c.keys.Endpoints[whole.scenario.EndpointOf(i)].HasKey, streams[i].Name
 		for _, sharer := range p.streams {
 			done[sharer] = true
 		}

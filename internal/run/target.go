@@ -36,6 +36,8 @@ type targetColumn struct {
 	extras *interventions
 	last   time.Duration // the whole schedule's last arrival
 
+	record *result.Record // of a shard, once it is judged
+
 	abortRules []abortRule
 	secrets    result.Secrets
 

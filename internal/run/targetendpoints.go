@@ -89,6 +89,14 @@ func nameStream(s *scenario.Scenario, stream int) string {
 	return cmp.Or(s.Traffic[stream].Name, fmt.Sprintf("traffic.%d", stream))
 }
 
+// endpointKeys gives an endpoint's keys, which are count numbers from first on.
+func endpointKeys(s *scenario.Scenario, number int) (first, count int) {
+	keysBefore := func(endpoint int) int {
+		return sort.Search(s.KeyCount(), func(key int) bool { return s.KeyEndpoint(key) >= endpoint })
+	}
+	return keysBefore(number), keysBefore(number+1) - keysBefore(number)
+}
+
 func (a *aimed) add(s *scenario.Scenario, stream int) (err error) {
 	given, number := s.RequestOf(stream), s.EndpointOf(stream)
 	url := a.url
@@ -96,10 +104,8 @@ func (a *aimed) add(s *scenario.Scenario, stream int) (err error) {
 		url.Path = ""
 	}
 	if number == len(a.endpoints) {
-		keysBefore := func(endpoint int) int {
-			return sort.Search(s.KeyCount(), func(key int) bool { return s.KeyEndpoint(key) >= endpoint })
-		}
-		e := &endpoint{first: keysBefore(number), count: keysBefore(number+1) - keysBefore(number)}
+		e := &endpoint{}
+		e.first, e.count = endpointKeys(s, number)
 		if e.request, err = wireRequest(given, a.env); err != nil {
 			return err
 		}

@@ -91,6 +91,7 @@ func (c *targetColumn) loadUntil(ctx context.Context, b *brake, s *scenario.Scen
 		},
 		complete: func(r *probe.Request) { r.Key = c.sent.ofStream[r.Stream].seenAs(r.Key) },
 		calls:    w.calls,
+		keep:     c.keeper(),
 		end: func() sighting {
 			c.stayForOthers(ctx, start)
 			ended := time.Since(start)

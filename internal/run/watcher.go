@@ -37,6 +37,17 @@ type sighting struct {
 	kinds []*kind
 	// amend, if set, adds to the judged run what only this watcher knows.
 	amend func(run *result.Run, requests *spool) error
+	// removals are the events' strokes that left a key cold.
+	removals []stroke
+	provenance
+}
+
+// provenance is what a shard keeps of a sighting's source. See watch.
+type provenance struct {
+	counted, others          matching
+	source                   string
+	zero                     *time.Duration
+	lead, until, uncertainty time.Duration
 }
 
 // SensorOptions choose a sensor other than the stand-in origin.

@@ -81,6 +81,9 @@ func Connect(ctx context.Context, address string, config *tls.Config) (*Remote, 
 // Name is what the sensor calls itself.
 func (r *Remote) Name() string { return r.opening.status.Name }
 
+// Instance differs from one process of a sensor to the next.
+func (r *Remote) Instance() string { return r.opening.status.Instance }
+
 // Close drops the connection.
 func (r *Remote) Close() { r.client.CloseIdleConnections() }
 
@@ -127,13 +130,13 @@ func (r *Remote) status(ctx context.Context, query controlQuery) (Status, error)
 	return status, err
 }
 
-// Read gives the calls since start, with their times on our clock.
-func (r *Remote) Read(ctx context.Context, start time.Time) (Window, error) {
+// Read gives the calls since lead before start, with their times on our clock.
+func (r *Remote) Read(ctx context.Context, start time.Time, lead time.Duration) (Window, error) {
 	closing, err := r.takeFix(ctx)
 	if err != nil {
 		return Window{}, err
 	}
-	opening, query := r.opening, controlQuery{since: r.since(start)}
+	opening, query := r.opening, controlQuery{since: r.since(start.Add(-lead))}
 	r.opening = closing
 	w, err := get[Window](ctx, r, windowPath, query, windowTimeout, maxWindow)
 	if err != nil {
@@ -145,7 +148,8 @@ func (r *Remote) Read(ctx context.Context, start time.Time) (Window, error) {
 	if err := w.Check(); err != nil {
 		return Window{}, fmt.Errorf("cannot read the sensor at %s: %w; install the same version of stampede on both machines", r.base.Host, err)
 	}
-	w.align(opening, closing, start)
+	w.align(opening, closing, start.Add(-lead))
+	w.Zero += lead
 	return w, nil
 }
 
@@ -158,6 +162,7 @@ func (w *Window) align(opening, closing fix, start time.Time) {
 		w.Uncertainty += parted
 	}
 	rate, zero := float64(ours)/float64(max(1, theirs)), start.Sub(opening.ours)
+	w.Zero = opening.status.Now + time.Duration(float64(zero)/rate)
 	sinceStart := func(t time.Duration) time.Duration {
 		return time.Duration(rate*float64(t-opening.status.Now)) - zero
 	}

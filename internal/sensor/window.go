@@ -24,6 +24,9 @@ type Window struct {
 	Troubles []string `json:"troubles"`
 	// Uncertainty is how far off the times may be, once they are on the reader's clock.
 	Uncertainty time.Duration `json:"uncertainty_ns"`
+	// Zero is what the sensor's clock showed at the reader's start. Two readers'
+	// differ by as much as their starts did.
+	Zero time.Duration `json:"-"`
 }
 
 func seal(r Reading) Window {
