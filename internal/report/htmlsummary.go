@@ -123,6 +123,12 @@ func (h *htmlReport) notices() []htmlNotice {
 		if part.Partial {
 			all = append(all, htmlNotice{"unsure", "PARTIAL:", describePartial(part)})
 		}
+		if lines := describeMerge(part); lines != nil {
+			all = append(all, htmlNotice{"plain", "Shards:", lines[0] + "."})
+			for _, note := range lines[1:] {
+				all = append(all, htmlNotice{"unsure", "NOTE:", note})
+			}
+		}
 	}
 	for _, sentence := range describeSources(h.Result) {
 		all = append(all, htmlNotice{"unsure", "NOTE:", sentence})

@@ -104,6 +104,7 @@ func describeColumns(r *result.Result) []string {
 			lines = append(lines, run.Name+": "+setup)
 		}
 	}
+	lines = append(lines, describeMerge(r)...)
 	if len(r.Sources) > 0 {
 		var names []string
 		for i := range r.Runs {
@@ -136,10 +137,14 @@ func describePartial(r *result.Result) string {
 			short = append(short, run.Name+" covers "+units.Count(run.Requests.Scheduled))
 		}
 	}
-	if len(short) == 0 {
-		return "the run did not finish, and what it did not reach is missing."
+	cause := "the run did not finish"
+	if r.Merged != nil && len(r.Merged.Missing) > 0 {
+		cause = "not every shard gave a result"
 	}
-	return "the run did not finish. Of the " + units.Plural(r.Plan.Requests, "planned request") + ", " + list(short) + "."
+	if len(short) == 0 {
+		return cause + ", and what it did not reach is missing."
+	}
+	return cause + ". Of the " + units.Plural(r.Plan.Requests, "planned request") + ", " + list(short) + "."
 }
 
 func verdictColours(v probe.Verdict) text.Colors {

@@ -39,6 +39,9 @@ func (r *Result) doubts(run *Run, stream string) []string {
 	if r.Aborted != nil {
 		return []string{"the run was aborted, which passes no check."}
 	}
+	if r.Merged != nil && len(r.Merged.Missing) > 0 {
+		return []string{"the result is partial, which passes no check; merge again with every shard, or repeat the run."}
+	}
 	if r.Partial {
 		return []string{"the result is partial, which passes no check; repeat the run, and let it finish."}
 	}

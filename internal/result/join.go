@@ -86,7 +86,7 @@ func unused(name string, taken map[string]bool) string {
 
 func (r *Result) header() *Result {
 	header := *r
-	header.Runs, header.Sources = []Run{}, nil
+	header.Runs, header.Sources, header.Record = []Run{}, nil, nil
 	return &header
 }
 

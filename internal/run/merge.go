@@ -175,7 +175,7 @@ func (m *merger) header() *result.Result {
 // blankRun has all that the probe does not give.
 func (m *merger) blankRun() result.Run {
 	first := m.shards[0].run()
-	run := result.Run{Name: first.Name, Kind: first.Kind, Target: first.Target}
+	run := result.Run{Name: first.Name, Kind: first.Kind, Target: first.Target, Start: m.start()}
 	if m.shards[0].Shard.Index == 0 { // no other primes, or fires events
 		run.Prime, run.Events = first.Prime, first.Events
 	}

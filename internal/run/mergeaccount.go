@@ -107,25 +107,32 @@ func (m *merger) noteAbsent(a *account) {
 	}
 }
 
-// noteLate tells of the shards that were not ready at the start.
+// noteLate tells of the shards that missed arrivals. Each shard's own notes say
+// how late it was.
 func (m *merger) noteLate(a *account) {
 	var late []int
-	var latest probe.Millis
-	var skipped int64
 	for _, s := range m.shards {
-		if start := s.run().Start; start != nil && start.Late > 0 {
-			late, latest, skipped = append(late, s.Shard.Index), max(latest, start.Late), skipped+start.Skipped
+		if start := s.run().Start; start != nil && start.Skipped > 0 {
+			late = append(late, s.Shard.Index)
 		}
 	}
-	by := latest.String()
-	if len(late) > 1 {
-		by = "up to " + by
+	if len(late) > 0 {
+		start := m.start()
+		a.doubt("%s started late, by up to %s, and skipped %s, which thins any herd in that time; set --start-at further ahead.",
+			nameShards(late), start.Late, units.Plural(start.Skipped, "request"))
 	}
-	if skipped > 0 {
-		a.doubt("%s started %s late and skipped %s, which thins any herd in that time; set --start-at further ahead.", nameShards(late), by, units.Plural(skipped, "request"))
-	} else if len(late) > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("%s started %s late, and skipped no request.", nameShards(late), by))
+}
+
+// start is the agreed one, as late as the latest shard.
+func (m *merger) start() *result.Start {
+	var all *result.Start
+	for _, s := range m.shards {
+		if own := s.run().Start; own != nil {
+			all = cmp.Or(all, &result.Start{At: own.At})
+			all.Late, all.Skipped = max(all.Late, own.Late), all.Skipped+own.Skipped
+		}
 	}
+	return all
 }
 
 // noteSkew tells how far apart the shards' starts were, and returns that.
