@@ -49,6 +49,7 @@ type mergeFlags struct {
 	checks   checkFlags
 	baseline baselineFlags
 	output   outputFlags
+	command  string // that ran all the shards, if one did
 }
 
 func (f *mergeFlags) mergeFiles(ctx context.Context, operands []string) error {
@@ -103,6 +104,7 @@ func (f *mergeFlags) conclude(ctx context.Context, shards []*result.Result) erro
 		}
 	}
 	warnOfRedirects(r)
+	r.Command = f.command
 	f.baseline.apply(r)
 	r.Apply(gate)
 	if f.output.json {

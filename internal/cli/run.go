@@ -61,6 +61,7 @@ result saved.
 		group(flags, "Output", func(g *pflag.FlagSet) {
 			g.BoolVar(&f.dryRun, "dry-run", false, "show the plan, and send nothing")
 			f.output.define(g)
+			f.scenario.pod.define(g)
 		})
 		return f.run
 	},
@@ -85,6 +86,9 @@ func (f *runFlags) run(ctx context.Context, operands []string) error {
 	}
 	if err := f.checks.validate(); err != nil {
 		return err
+	}
+	if f.scenario.pod.isPod {
+		return f.runInPod(ctx, operands)
 	}
 	operands = f.scenario.replay.takeLogs(operands)
 	job, err := f.plan(ctx, operands)

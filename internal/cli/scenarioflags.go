@@ -40,7 +40,8 @@ type scenarioFlags struct {
 	headers    []string
 	strategies []string
 	rate       string
-	replay     replayFlags // defined by run alone
+	replay     replayFlags // defined by run and kube alone
+	pod        podFlags    // defined by run alone
 }
 
 func (f *scenarioFlags) define(flags *pflag.FlagSet) {
@@ -87,7 +88,7 @@ func (f *scenarioFlags) override(operands []string) (*scenario.Scenario, error) 
 		return nil, err
 	}
 	// The columns are chosen first, so that --set can reach their settings.
-	for _, step := range []func(*scenario.Scenario) error{f.choose, f.replay.replace, f.applySets, f.replay.apply, f.applyShortcuts, f.applyHeaders} {
+	for _, step := range []func(*scenario.Scenario) error{f.pod.restore, f.choose, f.replay.replace, f.applySets, f.replay.apply, f.applyShortcuts, f.applyHeaders} {
 		if err := step(s); err != nil {
 			return nil, err
 		}

@@ -43,7 +43,7 @@ func Load(path string) (*Result, error) {
 	}
 	limited := &io.LimitedReader{R: file, N: maxFileBytes + 1} // a pipe has no size
 	// PowerShell saves redirected output as UTF-16, with a byte order mark.
-	r, err := decode(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	r, err := Decode(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if limited.N == 0 {
 		return nil, tooLarge
 	}
@@ -53,8 +53,8 @@ func Load(path string) (*Result, error) {
 	return r, nil
 }
 
-// decode's errors follow the file's name.
-func decode(in io.Reader) (*Result, error) {
+// Decode reads one result. Its errors are worded to follow the name of what it read.
+func Decode(in io.Reader) (*Result, error) {
 	var data json.RawMessage
 	var syntax *json.SyntaxError
 	decoder := json.NewDecoder(in)
