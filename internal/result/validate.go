@@ -77,6 +77,9 @@ func validateValue(v reflect.Value) (path string, err error) {
 	case reflect.Int, reflect.Int64:
 		return "", validateNumber(v)
 	case reflect.Slice:
+		if v.Type() == reflect.TypeFor[[]byte]() {
+			return "", nil
+		}
 		for i := range v.Len() {
 			if path, err := validateValue(v.Index(i)); err != nil {
 				return fmt.Sprintf(".%d%s", i, path), err

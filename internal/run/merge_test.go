@@ -1,0 +1,343 @@
+package run
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stampede/stampede/internal/report"
+	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/sensor"
+	"github.com/stampede/stampede/internal/sim"
+	"github.com/stampede/stampede/probe"
+	"github.com/stampede/stampede/scenario"
+)
+
+// A pastRun is what happened in a simulation, to be saved as a target's run.
+type pastRun struct {
+	scenario *scenario.Scenario
+	start    time.Time
+	requests []probe.Request
+	calls    []probe.Call
+}
+
+func (p *pastRun) Request(r probe.Request) {
+	r.Blocked, r.Called, r.Sent = false, false, true
+	p.requests = append(p.requests, inGrains(r))
+}
+func (p *pastRun) Call(c probe.Call)             { p.calls = append(p.calls, c) }
+func (p *pastRun) Invalidate(probe.Invalidation) {}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func happen(t testing.TB, s *scenario.Scenario) *pastRun {
+	p := &pastRun{scenario: s, start: time.Now().Add(time.Minute)}
+	must(sim.Run(t.Context(), s, s.Strategies[0], p, nil))
+	return p
+}
+
+// reading is what a tap would have seen.
+func (p *pastRun) reading(keys sensor.Keys) sensor.Reading {
+	r, subjects := sensor.Reading{Epoch: p.start}, map[int]int{}
+	for _, c := range p.calls {
+		if _, known := subjects[c.Key]; !known {
+			path := strings.ReplaceAll(keys.Endpoints[keys.EndpointOf(c.Key)].Path, "{key}", keys.Name(c.Key))
+			subjects[c.Key], r.Subjects = len(r.Subjects), append(r.Subjects, sensor.Subject{Label: "GET " + path, Verb: "GET", Path: path})
+		}
+		r.Calls = append(r.Calls, sensor.Call{Start: c.Start.Truncate(grain), End: c.End.Truncate(grain), Subject: subjects[c.Key]})
+	}
+	return r
+}
+
+// save gives a share of the run as its file holds it. Its clock is behind the
+// others', and alter may change what it saw.
+func (p *pastRun) save(t testing.TB, shard Shard, behind time.Duration, alter func(*targetColumn, *sighting)) *result.Result {
+	s := p.scenario
+	options := Options{Scenario: s, Targets: []Target{{URL: "cache.test"}}, Sensor: SensorOptions{URL: "tap.test:9411"}, Shard: shard, StartAt: p.start}
+	job := must(New(t.Context(), options))
+	c, requests := job.targets[0], must(newSpool())
+	defer requests.close()
+	for n, r := range p.requests {
+		if shard.Count == 0 || n%shard.Count == shard.Index {
+			requests.add(r)
+		}
+	}
+	reading, start := p.reading(c.keys), p.start.Add(behind)
+	seen := sight(s, options.Sensor, "HTTP tap", reading, start, c.keys)
+	seen.config.Real = true
+	seen.provenance = provenance{source: "tap", zero: new(time.Hour + behind), lead: shardLead, until: s.Duration + time.Minute}
+	seen.counted, seen.others = options.Sensor.match(reading, start.Add(-shardLead), c.keys)
+	if alter != nil {
+		alter(c, &seen)
+	}
+	if err := errors.Join(c.judge(s, requests, seen, false), c.amend(seen, requests)); err != nil {
+		t.Fatal(err)
+	}
+	c.judged, c.run.Replies = true, &result.Replies{Statuses: map[int]int64{200: requests.count}, Failures: map[string]int64{}, Shortages: map[string]int64{}}
+	r := job.blankResult()
+	if shard.Count == 0 {
+		job.doubtMissedCrowds(t.Context())
+		c.diagnose(t.Context(), s)
+	} else if err := c.keepRecord(requests, seen); err != nil {
+		t.Fatal(err)
+	}
+	r.Runs, r.Record = []result.Run{c.run}, c.record
+	return must(result.Load(must(result.Save(t.TempDir(), r))))
+}
+
+func (p *pastRun) three(t testing.TB) (shards []*result.Result) {
+	for index := range 3 {
+		shards = append(shards, p.save(t, Shard{index, 3}, 0, nil))
+	}
+	return shards
+}
+
+func indented(run result.Run) []string {
+	return strings.Split(string(must(json.MarshalIndent(run, "", " "))), "\n")
+}
+
+func TestMergedShardsAreJudgedAsOneRun(t *testing.T) {
+	var log strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&log, "{\"time\": %.3f, \"path\": \"/logged/%c\"}\n", 1.7e9+float64(i)/500, 'a'+i%7%3)
+	}
+	files := map[string]string{"ids.txt": "ant\nbee\n7\ncat\n", "more.txt": "dog\ncat\nant\n", "access.log": log.String()}
+	const briefly = "duration: 6s\ncache: {ttl: 2s}\nrequest: {path: '/items/{key}'}\n"
+	for name, c := range map[string]struct {
+		yaml string
+		want probe.Verdict
+	}{
+		"a herd":       {briefly + "strategies: [naive]", probe.Stampede},
+		"a fix":        {briefly + "strategies: [single-flight]", probe.Protected},
+		"a fleet":      {briefly + "strategies: [single-flight]\napp: {instances: 30}", probe.Leaking},
+		"a wave":       {briefly + "strategies: [single-flight]\nkeys: {count: 200, pick: cycle}", probe.Stampede},
+		"a key file":   {briefly + "strategies: [naive]\nkeys: {file: ids.txt}", probe.Stampede},
+		"a replay":     {"cache: {ttl: 2s}\nstrategies: [naive]\ntraffic: [{shape: replay, file: access.log}]", probe.Stampede},
+		"log and more": {briefly + "strategies: [naive]\ntraffic: [{shape: replay, file: access.log, from: 1s, speed: 2}, {rate: 100}]", probe.Stampede},
+		"streams": {briefly + `strategies: [naive]
+traffic:
+  - {name: few, rate: 100, keys: {count: 3, first: 6}}
+  - {name: ids, rate: 400, keys: {file: ids.txt}}
+  - {name: more, rate: 100, keys: {file: more.txt}}
+  - {name: tenant, rate: 200, ttl: 3s, request: {path: '/t/A1b2C3d4E5f6G7h8I9/{key}'}}
+  - {name: other, rate: 20, request: {path: '/t/Z1b2C3d4E5f6G7h8I9/{key}'}}`, probe.Stampede},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			for name, text := range files {
+				must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+			}
+			must(0, os.WriteFile(filepath.Join(dir, "plan.yaml"), []byte(c.yaml), 0o600))
+			s := must(scenario.Load(filepath.Join(dir, "plan.yaml")))
+			must(0, s.Validate())
+			p := happen(t, s)
+			whole, shards := p.save(t, Shard{}, 0, nil).Runs[0], p.three(t)
+			must(0, os.RemoveAll(dir))
+			if whole.Verdict != c.want || c.want != probe.Protected && len(whole.Advice) == 0 {
+				t.Errorf("one run is %s with %d pieces of advice: %v", whole.Verdict, len(whole.Advice), whole.Reasons)
+			}
+			for _, order := range [][]*result.Result{shards, {shards[2], shards[0], shards[1]}} {
+				merged := must(Merge(t.Context(), order))
+				got, want := indented(must(result.Load(must(result.Save(t.TempDir(), merged)))).Runs[0]), indented(whole)
+				for i := range want {
+					if i >= len(got) || got[i] != want[i] {
+						t.Fatalf("merged:\n%s\none run:\n%s", strings.Join(got[max(0, i-6):min(i+2, len(got))], "\n"), strings.Join(want[max(0, i-6):i+1], "\n"))
+					}
+				}
+				if merged.Partial || merged.Shard != nil || merged.Record != nil || len(merged.Merged.Notes) > 0 {
+					t.Errorf("got %+v", merged.Merged)
+				}
+			}
+		})
+	}
+}
+
+func TestMergeNeverAveragesPercentiles(t *testing.T) {
+	s := parse(t, "duration: 10s\ntraffic: [{rate: 100, arrivals: even}]")
+	var shards []*result.Result
+	for index, share := range []struct {
+		count int
+		took  time.Duration
+	}{{990, 10 * time.Millisecond}, {10, time.Second}} {
+		p := &pastRun{scenario: s, start: time.Now().Truncate(time.Hour)}
+		for n := range 2 * share.count { // of which it sends every other
+			at := time.Duration(n) * time.Millisecond
+			p.Request(probe.Request{At: at, End: at + share.took})
+		}
+		shards = append(shards, p.save(t, Shard{index, 2}, 0, nil))
+	}
+	shards[1].Runs[0].Start = shards[0].Runs[0].Start
+	run := must(Merge(t.Context(), shards)).Runs[0]
+	for text, want := range map[string]probe.CheckOutcome{"p95 < 10.1ms": probe.CheckPass, "p95 > 9.9ms": probe.CheckPass, "p99.9 < 990ms": probe.CheckFail} {
+		report := run.Report
+		report.Verdict, report.Doubts = probe.Protected, nil
+		if got := must(probe.ParseGate(text)).Judge(&report)[0]; got.Outcome != want {
+			t.Errorf("%s: got %+v", text, got)
+		}
+	}
+}
+
+const protectedBriefly = "duration: 6s\ncache: {ttl: 2s, start: cold}\nstrategies: [single-flight]"
+
+func TestMergeSaysWhatKeptShardsFromBeingOneRun(t *testing.T) {
+	p := happen(t, parse(t, protectedBriefly))
+	sound := p.three(t)
+	last := func(change func(*result.Result)) *result.Result {
+		r := p.save(t, Shard{2, 3}, 0, nil)
+		change(r)
+		return r
+	}
+	seeing := func(alter func(*sighting)) *result.Result {
+		return p.save(t, Shard{2, 3}, 0, func(_ *targetColumn, seen *sighting) { alter(seen) })
+	}
+	for name, c := range map[string]struct {
+		last    *result.Result
+		partial bool
+		verdict probe.Verdict
+		note    string
+	}{
+		"missing": {nil, true, probe.Inconclusive, "no result was given for shard 2 of 3"},
+		"stopped": {last(func(r *result.Result) { r.Partial = true }), true, probe.Inconclusive, "shard 2 stopped before"},
+		"stopped early": {last(func(r *result.Result) { r.Partial, r.Runs, r.Record = true, nil, nil }),
+			true, probe.Inconclusive, "shard 2 is left out"},
+		"cut off": {last(func(r *result.Result) { r.Record.Requests = r.Record.Requests[:len(r.Record.Requests)-3] }),
+			true, probe.Inconclusive, "record of requests is damaged"},
+		"a changed bit": {last(func(r *result.Result) { r.Record.Witness[len(r.Record.Witness)/2] ^= 1 }),
+			true, probe.Inconclusive, "record of origin calls is damaged"},
+		"late": {last(func(r *result.Result) { r.Runs[0].Start.Late, r.Runs[0].Start.Skipped = probe.Millis(time.Second), 160 }),
+			false, probe.Inconclusive, "shard 2 started late"},
+		"a little behind": {p.save(t, Shard{2, 3}, 20*time.Millisecond, nil), false, probe.Protected, ""},
+		"behind":          {p.save(t, Shard{2, 3}, 60*time.Millisecond, nil), false, probe.Inconclusive, "60ms after shard 0's"},
+		"ahead":           {p.save(t, Shard{2, 3}, -10*time.Second, nil), false, probe.Inconclusive, "after shard 2's"},
+		"far away":        {seeing(func(s *sighting) { s.uncertainty = time.Second }), false, probe.Inconclusive, "known only to within"},
+		"cut from the sensor": {seeing(func(s *sighting) { *s = sightLost(p.scenario, "HTTP tap", "it was lost."); s.source = "tap" }),
+			false, probe.Inconclusive, "shard 2 could not read the sensor"},
+		"with no sensor": {seeing(func(s *sighting) { *s = sightNothing(p.scenario, sensor.Keys{}, nil) }), false, probe.Protected, "taken on trust"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			shards := slices.Clone(sound[:2])
+			if c.last != nil {
+				shards = append(shards, c.last)
+			}
+			r := must(Merge(t.Context(), shards))
+			run, notes := r.Runs[0], strings.Join(r.Merged.Notes, " ")
+			if r.Partial != c.partial || run.Verdict != c.verdict || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+				t.Errorf("partial is %v and the verdict %s, for %v, with the notes %q", r.Partial, run.Verdict, run.Reasons, notes)
+			}
+			if run.Origin.Exact && *run.Origin.Calls != int64(len(p.calls)) {
+				t.Errorf("counted %d of %d calls", *run.Origin.Calls, len(p.calls))
+			}
+			for _, format := range report.Formats {
+				var drawn bytes.Buffer
+				must(0, format.Write(&drawn, r, report.Style{}))
+				if tells := slices.Contains([]string{"text", "markdown", "html"}, format.Name); drawn.Len() == 0 || tells && !strings.Contains(drawn.String(), "merged from") {
+					t.Errorf("%s is drawn as %.300q", format.Name, &drawn)
+				}
+			}
+		})
+	}
+}
+
+func TestMergeCountsTotalsOnce(t *testing.T) {
+	p := happen(t, parse(t, "duration: 6s\ncache: {ttl: 2s}\nstrategies: [naive]"))
+	asTotals := func(_ *targetColumn, seen *sighting) {
+		var totals probe.Totals
+		for _, c := range p.calls {
+			if from := c.Start.Truncate(100 * time.Millisecond); len(totals.Steps) == 0 || totals.Steps[len(totals.Steps)-1].From < from {
+				totals.Steps = append(totals.Steps, probe.Step{From: from, To: from + 100*time.Millisecond})
+			}
+			totals.Steps[len(totals.Steps)-1].Calls++
+		}
+		*seen = sightTotals(p.scenario, counterSensor, totals, nil)
+		seen.config.Real, seen.source, seen.until = true, "counter", time.Minute
+	}
+	run := must(Merge(t.Context(), []*result.Result{p.save(t, Shard{0, 2}, 0, asTotals), p.save(t, Shard{1, 2}, 0, asTotals)})).Runs[0]
+	if *run.Origin.Calls != int64(len(p.calls)) || !slices.Equal(indented(run), indented(p.save(t, Shard{}, 0, asTotals).Runs[0])) {
+		t.Errorf("got %s and %d of %d calls, unlike one run", run.Verdict, *run.Origin.Calls, len(p.calls))
+	}
+}
+
+func TestMergeRefusesWhatIsNotOfOneRun(t *testing.T) {
+	p := happen(t, parse(t, protectedBriefly))
+	first := p.save(t, Shard{0, 3}, 0, nil)
+	second := func(alter func(*targetColumn, *sighting)) *result.Result { return p.save(t, Shard{1, 3}, 0, alter) }
+	reseeded, later := happen(t, parse(t, protectedBriefly+"\nseed: 2")), *p
+	reseeded.start, later.start = p.start, p.start.Add(10*time.Second)
+	for want, other := range map[string]*result.Result{
+		"both shard 0 of 3":          first,
+		"scenarios (seed: 1 → 2)":    reseeded.save(t, Shard{1, 3}, 0, nil),
+		"different start times":      later.save(t, Shard{1, 3}, 0, nil),
+		"of 3 and of 4 shards":       p.save(t, Shard{1, 4}, 0, nil),
+		"result 2 is not a shard's":  p.save(t, Shard{}, 0, nil),
+		"result 2 is already merged": must(Merge(t.Context(), p.three(t))),
+		"different targets":          second(func(c *targetColumn, _ *sighting) { c.run.Target = "http://other.test/" }),
+		"no agreed start":            second(func(c *targetColumn, _ *sighting) { c.run.Start = nil }),
+		"different sensors":          second(func(_ *targetColumn, seen *sighting) { seen.source = "another" }),
+		"same --origin-match":        second(func(c *targetColumn, _ *sighting) { c.extras.options.Sensor.Keys = []OriginKey{{Path: "/x"}} }),
+	} {
+		_, err := Merge(t.Context(), []*result.Result{first, other})
+		if _, refused := errors.AsType[*MismatchError](err); !refused || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAShardsRecordHoldsNoSecret(t *testing.T) {
+	const secret = "hunter2hunter2"
+	t.Setenv("MERGE_TEST_TOKEN", secret)
+	p := happen(t, parse(t, protectedBriefly+"\nrequest: {path: '/${env:MERGE_TEST_TOKEN}/{key}'}"))
+	r := p.save(t, Shard{0, 1}, 0, func(_ *targetColumn, seen *sighting) { seen.doubts = []string{"it said " + secret} })
+	w := must(readWitness(r.Record.Witness))
+	if text := string(must(json.Marshal(w))); strings.Contains(text, secret) || len(w.Watch.Counted.Subjects) == 0 {
+		t.Errorf("the witness is %s", text)
+	}
+}
+
+func TestPackedRequestsComeBackAndNoCutPasses(t *testing.T) {
+	random, requests := rand.New(rand.NewPCG(1, 2)), must(newSpool())
+	defer requests.close()
+	var want []probe.Request
+	var at time.Duration
+	span := func() time.Duration { return time.Duration(random.Int64N(1 << random.IntN(42))) }
+	for range packedBlock + 5 {
+		at += span()
+		want = append(want, inGrains(probe.Request{
+			At: at, End: at + span(), Lag: span(), Late: span(), Key: random.IntN(1 << 22), Stream: random.Int32N(300),
+			Retries: uint16(random.IntN(9)), Outcome: probe.Outcome(random.IntN(4)), Sent: random.IntN(2) == 0, CacheStatus: uint8(random.IntN(256)),
+		}))
+		requests.add(want[len(want)-1])
+	}
+	read := func(packed []byte) (got []probe.Request, _ error) {
+		u, err := newUnpacker(packed)
+		for err == nil {
+			if err = u.next(); err == nil {
+				got = append(got, u.request)
+			}
+		}
+		return got, err
+	}
+	packed := must(packRequests(requests))
+	if got, err := read(packed); !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
+		t.Fatalf("read %d of %d: %v", len(got), len(want), err)
+	}
+	for cut := 1; cut <= len(packed); cut += 1 + cut/8 {
+		if _, err := read(packed[:len(packed)-cut]); !errors.Is(err, errDamagedRecord) {
+			t.Errorf("without its last %d bytes: %v", cut, err)
+		}
+	}
+}
