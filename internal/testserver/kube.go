@@ -47,6 +47,7 @@ func Kubernetes(t testing.TB, images map[string]string) *Cluster {
 		return require(t, name, "put on PATH the bin of: micromamba create -p DIR -c conda-forge etcd kubernetes-server kubernetes-client")
 	}
 	etcd, apiServer, controllers, scheduler := program("etcd"), program("kube-apiserver"), program("kube-controller-manager"), program("kube-scheduler")
+	requireChroot(t)
 	c := &Cluster{t: t, dir: Dir(t), token: rand.Text(), kubectl: program("kubectl")}
 	certificate := c.writeCredentials()
 

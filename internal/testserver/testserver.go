@@ -28,12 +28,17 @@ func require(t testing.TB, program, hint string) string {
 			return path
 		}
 	}
-	giveUp := t.Skipf
-	if os.Getenv("CI") != "" {
-		giveUp = t.Fatalf
-	}
-	giveUp("%s is not installed; %s", program, hint)
+	giveUp(t, program+" is not installed; "+hint)
 	return ""
+}
+
+func giveUp(t testing.TB, why string) {
+	t.Helper()
+	end := t.Skipf
+	if os.Getenv("CI") != "" {
+		end = t.Fatalf
+	}
+	end("%s", why)
 }
 
 // FreeAddr returns a loopback address on which nothing listens.
