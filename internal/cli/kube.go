@@ -116,15 +116,18 @@ func (f *kubeFlags) plan(ctx context.Context, operands []string) (*scenario.Scen
 	if err != nil {
 		return nil, nil, err
 	}
-	if agreed := f.target.yes || f.target.agreed() && !s.Replays(); !agreed {
-		// A dry run sends nothing, but what it prints would.
-		if err := whole.NeedsConsent(); err != nil && !f.dryRun {
+	if err := whole.NeedsConsent(); err != nil && !f.agreed(s) {
+		if !f.dryRun {
 			return nil, nil, err
-		} else if err != nil {
-			say("warning: once applied, %v", err)
 		}
+		say("warning: the Pods will refuse to run, since %v", err)
 	}
 	return s, whole, whole.Unset()
+}
+
+// agreed reports whether the user has said how much load they mean. A log comes on top of a rate.
+func (f *kubeFlags) agreed(s *scenario.Scenario) bool {
+	return f.target.yes || f.target.agreed() && !s.Replays()
 }
 
 func (f *kubeFlags) run(ctx context.Context, operands []string) error {
@@ -146,7 +149,7 @@ func (f *kubeFlags) run(ctx context.Context, operands []string) error {
 	}
 	spec := f.cluster.spec
 	spec.Scenario, spec.LookupEnv = s, os.LookupEnv
-	if spec.Flags, err = forward(f.flags); err != nil {
+	if spec.Flags, err = forward(f.flags, f.agreed(s)); err != nil {
 		return err
 	}
 	if spec.Start, err = f.cluster.start(s, f.target.prime); err != nil {
@@ -177,8 +180,10 @@ func (f *kubeFlags) run(ctx context.Context, operands []string) error {
 }
 
 func (f *kubeFlags) warnings(outline *result.Result) (warnings []string) {
-	if target, err := http1.ParseTarget(outline.Runs[0].Target); err == nil && target.Loopback() && !f.flags.Changed("resolve") {
-		warnings = append(warnings, fmt.Sprintf("in a Pod, %s is the Pod itself; give --target an address that works in the cluster, such as a Service's name", target.Host))
+	for _, url := range []string{outline.Runs[0].Target, f.target.sensor.options.URL} {
+		if place, err := http1.ParseTarget(url); err == nil && place.Loopback() && !f.flags.Changed("resolve") {
+			warnings = append(warnings, fmt.Sprintf("in a Pod, %s is the Pod itself; give an address that works in the cluster, such as a Service's name", place.Host))
+		}
 	}
 	if shards := int64(f.cluster.spec.Shards); shards > outline.Plan.Requests {
 		warnings = append(warnings, fmt.Sprintf("there are %s for %s, so some will send nothing", units.Plural(shards, "shard"), units.Plural(outline.Plan.Requests, "request")))

@@ -139,8 +139,10 @@ var forwarded = []string{
 }
 
 // forward lists what each shard is to be told.
-func forward(flags *pflag.FlagSet) ([]kube.Flag, error) {
-	all := []kube.Flag{{Name: "yes", Value: "true"}} // kube has asked, for the whole load
+func forward(flags *pflag.FlagSet, agreed bool) (all []kube.Flag, _ error) {
+	if agreed {
+		all = append(all, kube.Flag{Name: "yes", Value: "true"})
+	}
 	for _, name := range forwarded {
 		if f := flags.Lookup(name); f.Changed {
 			values := []string{f.Value.String()}

@@ -61,7 +61,7 @@ func (w *watch) addRefusals(ctx context.Context, troubles map[int]trouble) {
 func (w *watch) addStragglers(ctx context.Context, troubles map[int]trouble) {
 	const cure = "a first pull of the image can be slow, so try again, or raise --lead"
 	var doing string
-	for _, shard := range w.shards(func(shard int) bool { return !w.isRunning(shard) && troubles[shard].kind == none }) {
+	for _, shard := range w.shards(func(shard int) bool { return !w.hasStarted(shard) && troubles[shard].kind == none }) {
 		p := w.pods[shard]
 		if p == nil {
 			troubles[shard] = trouble{stuck, "had no Pod in time for the start", "see whether a quota or a queue holds Jobs back, or raise --lead"}

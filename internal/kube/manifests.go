@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/template"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stampede/stampede/internal/result"
 )
@@ -35,7 +36,7 @@ var manifests = template.Must(template.New("").Funcs(template.FuncMap{
 }).Parse(manifestsText))
 
 // literalText comes out of a YAML block exactly as it went in.
-var literalText = regexp.MustCompile(`^[!-~][ -~]*\n(?: *[!-~][ -~]*\n)*$`)
+var literalText = regexp.MustCompile(`^[^\pC\pZ](?:[^\pC\pZ]| )*\n(?: *[^\pC\pZ](?:[^\pC\pZ]| )*\n)*$`)
 
 // A Job is a Spec, packed for a cluster. Making one contacts nothing.
 type Job struct {
@@ -106,7 +107,7 @@ func (j *Job) render(part, ownerUID string) []byte {
 		Texts: map[string][]byte{}, Binaries: map[string][]byte{}, Secrets: j.payload.secret.items,
 	}
 	for key, data := range j.payload.config.items {
-		if literalText.Match(data) {
+		if utf8.Valid(data) && literalText.Match(data) {
 			values.Texts[key] = data
 		} else {
 			values.Binaries[key] = data

@@ -161,8 +161,12 @@ func (p *payload) addScenario(original *scenario.Scenario) error {
 	if err != nil {
 		return err
 	}
+	text = unseen.ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) })
 	return p.config.add(scenarioFile, append(text, '\n'), "the scenario")
 }
+
+// unseen matches what JSON lets stand in a string, and a scenario may not hold bare.
+var unseen = regexp.MustCompile(`[\x7f-\x9f\x{61c}\x{200b}-\x{200f}\x{202a}-\x{202e}\x{2060}-\x{2069}\x{feff}\x{fffe}\x{ffff}]`)
 
 // addTyped puts in the Secret what redacting took from the scenario.
 func (p *payload) addTyped(whole, public typed) error {

@@ -16,7 +16,7 @@ type object struct{ Metadata metadata }
 type metadata struct {
 	Name, Namespace, UID string
 	Annotations          map[string]string
-	DeletionTimestamp    string // RFC 3339 in UTC, so it sorts as text
+	DeletionTimestamp    string
 }
 
 type event struct{ Reason, Message string }
