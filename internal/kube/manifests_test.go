@@ -200,6 +200,16 @@ func TestAnArgumentStaysText(t *testing.T) {
 	}
 }
 
+func TestBytesThatWouldChangeAreRefused(t *testing.T) {
+	inBody := scenario.Default()
+	inBody.Request.Body = "a\xffb"
+	for _, spec := range []Spec{specOf(inBody), specOf(scenario.Default(), Flag{Name: "target", Value: "http://shop/\xff"})} {
+		if _, err := New(spec); err == nil || !strings.Contains(err.Error(), "not UTF-8") {
+			t.Errorf("got %v, want a refusal", err)
+		}
+	}
+}
+
 func TestNamesAreValid(t *testing.T) {
 	// A Pod's host name adds its index.
 	label := regexp.MustCompile(`^stampede-[a-z0-9][-a-z0-9]{0,47}[a-z0-9]$`)
