@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,6 +53,7 @@ func TestKubeOnACluster(t *testing.T) {
 		{"image", namesAMissingImage},
 		{"failed", namesAFailedPod},
 		{"early-interrupt", stopsBeforeTheStart},
+		{"tap-example", admitsTheTapExample},
 	})
 }
 
@@ -71,8 +73,7 @@ func runKubeCases(t *testing.T, cluster *testserver.Cluster, binary string, case
 			defer next()
 			t.Run(c.name, func(t *testing.T) {
 				time.AfterFunc(apart, next)
-				cluster.CreateNamespace(t, c.name)
-				u := &kubeUser{T: t, cluster: cluster, binary: binary, dir: t.TempDir(), namespace: c.name, env: cluster.Env(cluster.Kubeconfig(t, c.name))}
+				u := newKubeUser(t, cluster, binary, c.name)
 				c.test(u)
 				u.wantNothingLeft()
 			})
@@ -159,6 +160,17 @@ func appliesADryRun(u *kubeUser) {
 		want = append(want, fmt.Sprintf("/%d hunter  ", key))
 	}
 	target.want(want)
+
+	// The results are collected as the docs say.
+	merge := exec.CommandContext(u.Context(), u.binary, "merge", "--out", "saved")
+	for i, pod := range u.wantOnePodAShard() {
+		file := fmt.Sprintf("shard-%d.json", i)
+		u.write(file, regexp.MustCompile(`(?m)^\{.*`).FindString(u.kubectl("", "logs", pod.Name, "-c", "stampede")))
+		merge.Args, merge.Dir = append(merge.Args, file), u.dir
+	}
+	if output, err := merge.CombinedOutput(); err != nil || u.result().Runs[0].Requests.OK != 30 {
+		u.Errorf("want 30 replies, and merge gave %v:\n%s", err, output)
+	}
 	u.kubectl(manifests.stdout.String(), "delete", "-f", "-")
 }
 
@@ -209,11 +221,9 @@ func followsContextAndNamespace(u *kubeUser) {
 	var users []*kubeUser
 	target := u.target()
 	for _, flag := range []string{"context", "namespace"} {
-		other := *u
-		other.namespace, other.dir = "by-"+flag, u.TempDir()
-		u.cluster.CreateNamespace(u, other.namespace)
+		other := newKubeUser(u.T, u.cluster, u.binary, "by-"+flag)
 		other.env = u.cluster.Env(u.cluster.Kubeconfig(u, u.namespace, "by-context"))
-		users, runs = append(users, &other), append(runs, other.start(brief, "--target", target.URL, "--"+flag, other.namespace))
+		users, runs = append(users, other), append(runs, other.start(brief, "--target", target.URL, "--"+flag, other.namespace))
 	}
 	for i, other := range users {
 		runs[i].want(0, other.namespace)
@@ -317,4 +327,8 @@ func stopsBeforeTheStart(u *kubeUser) {
 	run.signal(syscall.SIGINT)
 	run.want(130)
 	target.want(nil)
+}
+
+func admitsTheTapExample(u *kubeUser) {
+	u.kubectl("", "apply", "--dry-run=server", "--warnings-as-errors", "-f", "../../docs/examples/kube-tap.yaml")
 }

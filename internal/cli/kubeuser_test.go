@@ -27,11 +27,20 @@ import (
 )
 
 // A kubeUser has a folder, and a namespace that enforces the restricted level.
+// There the command has only the role that the docs give.
 type kubeUser struct {
 	*testing.T
 	cluster                *testserver.Cluster
 	binary, dir, namespace string
 	env                    []string
+}
+
+func newKubeUser(t *testing.T, cluster *testserver.Cluster, binary, namespace string) *kubeUser {
+	u := &kubeUser{T: t, cluster: cluster, binary: binary, dir: t.TempDir(), namespace: namespace, env: cluster.Env(cluster.Kubeconfig(t, namespace))}
+	cluster.CreateNamespace(t, namespace)
+	u.kubectl("", "create", "-f", "../../docs/examples/kube-role.yaml")
+	u.kubectl("", "create", "rolebinding", "stampede", "--role", "stampede", "--user", testserver.KubeUser)
+	return u
 }
 
 // podName matches the name that the Job controller gives to an indexed Pod.

@@ -31,7 +31,8 @@ type Cluster struct {
 	t       testing.TB
 	dir     string
 	url     string
-	token   string
+	token   string // the administrator's
+	admin   string // the administrator's kubeconfig
 	client  *http.Client
 	kubectl string
 	nodes   *kubelet
@@ -62,9 +63,10 @@ func Kubernetes(t testing.TB, images map[string]string) *Cluster {
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.1.0.0/24",
 		// The controller that would lift a new node's taint also wants heartbeats.
 		"--disable-admission-plugins=TaintNodesByCondition")
+	c.admin = c.kubeconfig(t, "", "default")
 	Await(t, "the API server", func() bool { return c.call(http.MethodGet, "/readyz", nil, nil) == nil })
 
-	kubeconfig := "--kubeconfig=" + c.Kubeconfig(t, "default")
+	kubeconfig := "--kubeconfig=" + c.admin
 	c.serve(controllers, kubeconfig, "--leader-elect=false", "--kube-api-qps=200",
 		"--controllers=job,garbagecollector,serviceaccount,ttl-after-finished,resourcequota")
 	c.serve(scheduler, kubeconfig, "--leader-elect=false")
@@ -101,16 +103,24 @@ func (c *Cluster) start(addr, program string, args ...string) {
 	c.t.Cleanup(func() { _ = cmd.Process.Kill() })
 }
 
-// Kubeconfig writes a file with a context for each namespace, of the same name.
-// The first is the current one.
+// KubeUser may do only what a role binding allows.
+const KubeUser = "tester"
+
+// Kubeconfig writes a file for KubeUser, with a context for each namespace, of
+// the same name. The first is the current one.
 func (c *Cluster) Kubeconfig(t testing.TB, namespaces ...string) string {
+	return c.kubeconfig(t, KubeUser, namespaces...)
+}
+
+// kubeconfig is the administrator's, acting as the user if there is one.
+func (c *Cluster) kubeconfig(t testing.TB, user string, namespaces ...string) string {
 	text := fmt.Sprintf(`apiVersion: v1
 kind: Config
 clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
-users: [{name: admin, user: {token: %q}}]
+users: [{name: admin, user: {token: %q, as: %q}}]
 current-context: %s
 contexts:
-`, c.url, filepath.Join(c.dir, "kube.pem"), c.token, namespaces[0])
+`, c.url, filepath.Join(c.dir, "kube.pem"), c.token, user, namespaces[0])
 	for _, name := range namespaces {
 		text += fmt.Sprintf("- {name: %s, context: {cluster: test, user: admin, namespace: %[1]s}}\n", name)
 	}
@@ -129,7 +139,7 @@ func (c *Cluster) Env(kubeconfig string) []string {
 func (c *Cluster) Kubectl(t testing.TB, input string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(c.kubectl, args...)
-	cmd.Env, cmd.Stdin = c.Env(c.Kubeconfig(t, "default")), strings.NewReader(input)
+	cmd.Env, cmd.Stdin = c.Env(c.admin), strings.NewReader(input)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, output)
