@@ -116,18 +116,20 @@ func TestMergedShardsAreJudgedAsOneRun(t *testing.T) {
 		fmt.Fprintf(&log, "{\"time\": %.3f, \"path\": \"/logged/%c\"}\n", 1.7e9+float64(i)/500, 'a'+i%7%3)
 	}
 	files := map[string]string{"ids.txt": "ant\nbee\n7\ncat\n", "more.txt": "dog\ncat\nant\n", "access.log": log.String()}
+	files["crowd.log"] = log.String() + strings.Repeat(`{"time": 1700000000.5, "path": "/rare?token=x"}`+"\n", 80)
 	const briefly = "duration: 6s\ncache: {ttl: 2s}\nrequest: {path: '/items/{key}'}\n"
 	for name, c := range map[string]struct {
 		yaml string
 		want probe.Verdict
 	}{
-		"a herd":       {briefly + "strategies: [naive]", probe.Stampede},
-		"a fix":        {briefly + "strategies: [single-flight]", probe.Protected},
-		"a fleet":      {briefly + "strategies: [single-flight]\napp: {instances: 30}", probe.Leaking},
-		"a wave":       {briefly + "strategies: [single-flight]\nkeys: {count: 200, pick: cycle}", probe.Stampede},
-		"a key file":   {briefly + "strategies: [naive]\nkeys: {file: ids.txt}", probe.Stampede},
-		"a replay":     {"cache: {ttl: 2s}\nstrategies: [naive]\ntraffic: [{shape: replay, file: access.log}]", probe.Stampede},
-		"log and more": {briefly + "strategies: [naive]\ntraffic: [{shape: replay, file: access.log, from: 1s, speed: 2}, {rate: 100}]", probe.Stampede},
+		"a herd":         {briefly + "strategies: [naive]", probe.Stampede},
+		"a fix":          {briefly + "strategies: [single-flight]", probe.Protected},
+		"a fleet":        {briefly + "strategies: [single-flight]\napp: {instances: 30}", probe.Leaking},
+		"a wave":         {briefly + "strategies: [single-flight]\nkeys: {count: 200, pick: cycle}", probe.Stampede},
+		"a key file":     {briefly + "strategies: [naive]\nkeys: {file: ids.txt}", probe.Stampede},
+		"a replay":       {"cache: {ttl: 2s}\nstrategies: [naive]\ntraffic: [{shape: replay, file: access.log}]", probe.Stampede},
+		"a missed crowd": {"cache: {ttl: 2s}\nstrategies: [single-flight]\ntraffic: [{shape: replay, file: crowd.log}]", probe.Inconclusive},
+		"log and more":   {briefly + "strategies: [naive]\ntraffic: [{shape: replay, file: access.log, from: 1s, speed: 2}, {rate: 100}]", probe.Stampede},
 		"streams": {briefly + `strategies: [naive]
 traffic:
   - {name: few, rate: 100, keys: {count: 3, first: 6}}
@@ -148,7 +150,7 @@ traffic:
 			p := happen(t, s)
 			whole, shards := p.save(t, Shard{}, 0, nil).Runs[0], p.three(t)
 			must(0, os.RemoveAll(dir))
-			if whole.Verdict != c.want || c.want != probe.Protected && len(whole.Advice) == 0 {
+			if whole.Verdict != c.want || c.want != probe.Protected && c.want != probe.Inconclusive && len(whole.Advice) == 0 {
 				t.Errorf("one run is %s with %d pieces of advice: %v", whole.Verdict, len(whole.Advice), whole.Reasons)
 			}
 			for _, order := range [][]*result.Result{shards, {shards[2], shards[0], shards[1]}} {

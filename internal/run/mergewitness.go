@@ -164,6 +164,9 @@ func (c *targetColumn) keepRecord(requests *spool, seen sighting) error {
 			}
 		}
 	}
+	if s.Replays() && options.Shard.leads() {
+		eachBusyKey(s, name)
+	}
 	var err error
 	if w.Watch == nil || w.Watch.Totals != nil {
 		err = requests.each(func(r probe.Request) { name(r.Key) })
@@ -185,6 +188,17 @@ func (c *targetColumn) keepRecord(requests *spool, seen sighting) error {
 		c.record = record
 	}
 	return err
+}
+
+// eachBusyKey visits the keys that could be a log's largest crowd, which is named
+// even if it made no call.
+func eachBusyKey(s *scenario.Scenario, visit func(key int)) {
+	counts, cursor := make([]int32, s.KeyCount()), s.Schedule().Open()
+	for a, ok := cursor.Next(); ok; a, ok = cursor.Next() {
+		if counts[a.Key]++; counts[a.Key] == leastCrowd {
+			visit(a.Key)
+		}
+	}
 }
 
 func (c *targetColumn) hideAll(texts []string) (hidden []string) {
