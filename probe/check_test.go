@@ -93,7 +93,7 @@ func TestBadChecks(t *testing.T) {
 		"p99 < -1s":                "negative",
 		"amplification < NaN":      "not a number",
 		"amplification < Inf":      "not a number",
-		"amplification < 1,500":      "ambiguous",
+		"amplification < 1,500":    "ambiguous",
 		"amplification < 0.5":      "never below 1",
 		"calls < 1.5":              "whole number",
 		"calls < 5ms":              "not a number",

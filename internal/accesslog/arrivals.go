@@ -51,7 +51,7 @@ func (a *arrivals) all() iter.Seq[arrival] {
 func (a *arrivals) drain() iter.Seq[arrival] {
 	const releaseEvery = 128 * chunkLength
 	return func(yield func(arrival) bool) {
-		for i := 0; i < a.count; i++ {
+		for i := range a.count {
 			if i%releaseEvery == 0 && a.count > releaseEvery {
 				clear(a.chunks[:i/chunkLength])
 				debug.FreeOSMemory()

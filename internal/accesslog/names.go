@@ -114,12 +114,12 @@ func newNames(o Options) names { return names{fold(o.TimeColumn), fold(o.KeyColu
 func (n names) meaning(name string) meaning {
 	folded := fold(name)
 	m := usualNames[folded]
-	switch {
-	case folded == "":
+	switch folded {
+	case "":
 		return meaning{}
-	case folded == n.time:
+	case n.time:
 		return meaning{part: timePart, rank: 1, unit: unitInName(name), trait: chosen}
-	case folded == n.key:
+	case n.key:
 		if m.part != targetPart {
 			m.trait = chosen
 		}

@@ -66,7 +66,7 @@ func checkPaths(paths []string) error {
 	}
 	bySize := map[int64][]os.FileInfo{}
 	for i, path := range paths {
-		twice := false
+		var twice bool
 		if path == "-" {
 			twice = slices.Contains(paths[:i], path)
 		} else {

@@ -29,7 +29,7 @@ var tabCases = []struct{ typed, want string }{
 	{"run -kz 5s tatk", "tatkal"},
 	{"run -H 'A: b c' --set cache.ttl=3s --target http://localhost:1/ tatk", "tatkal"},
 	{"run --no-such-flag --seed wrong tatk", "tatkal"},
-	{"run hot-key --strat", "--strategy"},
+	{"run hot-key --stra", "--strategy"},
 	{"run hot-key --strategy sing", "single-flight"},
 	{"run hot-key --strategy 'sing", "single-flight"},
 	{"run hot-key --strategy=sing", "--strategy=single-flight"},
@@ -46,7 +46,7 @@ var tabCases = []struct{ typed, want string }{
 	// Nothing fits these, so they stay as typed.
 	{"run hot-key tatk", "tatk"},
 	{"run --rate acc", "acc"},
-	{"run -- --strat", "--strat"},
+	{"run -- --stra", "--stra"},
 	{"init curl --forc", "--forc"},
 	{"list acc", "acc"},
 	{"unknown acc", "acc"},

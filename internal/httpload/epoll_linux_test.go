@@ -175,7 +175,7 @@ func TestALoopAllocatesNothingForARequest(t *testing.T) {
 				ok++
 			}
 		}
-		h.start = h.start.Add(-max(h.next.At-h.pacer.now(), 0))
+		h.start = h.start.Add(-max(h.next.At-h.now(), 0))
 	})
 	if allocations != 0 || ok < 800 {
 		t.Errorf("%v allocations a burst, over %d requests", allocations, ok)

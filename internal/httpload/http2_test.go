@@ -59,7 +59,7 @@ func TestHTTP2SendsTheRequestAsTyped(t *testing.T) {
 	for _, path := range []string{"/a%2fb/../c|é?x=%zz&y=[1]", "//double//slash?", "/"} {
 		url, _ := serveHTTP2(t, 0, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
-			if r.RequestURI != path || r.Host != "shop.test" || string(body) != "key 0" || r.Method != "PUT" || r.Header["Accept-Encoding"] != nil {
+			if r.RequestURI != path || r.Host != "shop.test" || string(body) != "key 0" || r.Method != http.MethodPut || r.Header["Accept-Encoding"] != nil {
 				t.Errorf("got %s %s %s %v %q", r.Method, r.Host, r.RequestURI, r.Header, body)
 			}
 			w.Header().Set("X-Cache-Status", "HIT")

@@ -88,7 +88,7 @@ func readSettings(from io.Reader) ([]byte, error) {
 	if head[0] != 0 || head[3] != settingsType {
 		return nil, errNoHTTP2
 	}
-	frame := append(head, make([]byte, int(head[1])<<8|int(head[2]))...)
+	frame := slices.Concat(head, make([]byte, int(head[1])<<8|int(head[2])))
 	_, err = io.ReadFull(from, frame[headSize:])
 	return frame, err
 }

@@ -87,7 +87,7 @@ func (l *Log) fitClumps(g group) clumps {
 // causes is about how many separate clumps the variance comes from. One clump of
 // n adds 6n² to the squares, and 66n⁶ to the sixths.
 func (m moments) causes() float64 {
-	return math.Sqrt(math.Pow(m.squares/bendGain, 3) / (m.sixths / 66))
+	return math.Pow(m.squares/bendGain, 1.5) / math.Sqrt(m.sixths/66)
 }
 
 // habit sums the moments of each key, but for those in the roughest stretches.

@@ -31,7 +31,7 @@ func TestOnlyAWholeResultIsTakenFromALog(t *testing.T) {
 	for name, text := range map[string]string{
 		"cut off":     whole[:len(whole)/2],
 		"rotated":     whole[len(whole)/2:],
-		"no checksum": whole[:strings.Index(whole, checksumPrefix)],
+		"no checksum": strings.Split(whole, checksumPrefix)[0],
 		"interleaved": strings.Replace(whole, "xx", "xstampede: savedx", 1),
 	} {
 		if log := readLog(text); log.result != nil || !errors.Is(log.fault, errDamaged) {
