@@ -1,4 +1,5 @@
-package main
+// Package installtest tests each way to install the program.
+package installtest
 
 import (
 	"bytes"
@@ -16,7 +17,10 @@ import (
 	"github.com/stampede/stampede/internal/testserver"
 )
 
-const tag = "v0.9.9"
+const (
+	tag  = "v0.9.9"
+	root = "../.." // of the module
+)
 
 // output runs a program in dir, with settings added to the environment.
 func output(t *testing.T, dir string, settings []string, program string, args ...string) string {
@@ -46,8 +50,8 @@ func taggedClone(t *testing.T) string {
 	t.Helper()
 	origin, clone := t.TempDir(), t.TempDir()
 	git(t, origin, "init", "--bare")
-	git(t, ".", "--git-dir", origin, "--work-tree", ".", "add", "--all")
-	git(t, ".", "--git-dir", origin, "--work-tree", ".", "commit", "--message", "Release")
+	git(t, root, "--git-dir", origin, "--work-tree", ".", "add", "--all")
+	git(t, root, "--git-dir", origin, "--work-tree", ".", "commit", "--message", "Release")
 	git(t, origin, "tag", tag)
 	git(t, clone, "clone", "file://"+origin, ".")
 	return clone
@@ -114,7 +118,7 @@ func TestArchiveInstalls(t *testing.T) {
 	}
 
 	output(t, dist, nil, "tar", "-xzf", name+".tar.gz")
-	if !bytes.Equal(read(t, dist, name, "LICENSE"), read(t, "LICENSE")) {
+	if !bytes.Equal(read(t, dist, name, "LICENSE"), read(t, root, "LICENSE")) {
 		t.Error("the archive's licence is not the project's")
 	}
 	binary := filepath.Join(dist, name, "stampede")
@@ -138,12 +142,12 @@ func TestCloneInstalls(t *testing.T) {
 func TestDockerfileBuildCommand(t *testing.T) {
 	clone, source, image := taggedClone(t), t.TempDir(), t.TempDir()
 	copyArgs := []string{"-R"}
-	for _, allowed := range regexp.MustCompile(`(?m)^!(.+)$`).FindAllSubmatch(read(t, ".dockerignore"), -1) {
+	for _, allowed := range regexp.MustCompile(`(?m)^!(.+)$`).FindAllSubmatch(read(t, root, ".dockerignore"), -1) {
 		copyArgs = append(copyArgs, string(allowed[1]))
 	}
 	output(t, clone, nil, "cp", append(copyArgs, source)...)
 
-	build := regexp.MustCompile(`(?m)^RUN (.* go build (?:.*\\\n)*.*)`).FindSubmatch(read(t, "Dockerfile"))
+	build := regexp.MustCompile(`(?m)^RUN (.* go build (?:.*\\\n)*.*)`).FindSubmatch(read(t, root, "Dockerfile"))
 	if build == nil {
 		t.Fatal("the Dockerfile has no go build")
 	}
