@@ -36,7 +36,7 @@ It sends nothing. A LOG of - is standard input.
 `,
 	define: func(flags *pflag.FlagSet) action {
 		f := &inspectFlags{flags: flags}
-		flags.StringVar(&f.latency, "latency", "200ms", "find the herds for an origin call that takes `TIME`, or T")
+		flags.StringVar(&f.latency, "latency", "200ms", "size the herds for T, an origin call that takes `TIME`")
 		flags.StringVar(&f.top, "top", "10", "list the `N` hottest keys")
 		flags.BoolVar(&f.json, "json", false, "print the figures as JSON, and nothing else")
 		flags.StringVar(&f.out.file, "out", "", "write a scenario that imitates the log to `FILE`")

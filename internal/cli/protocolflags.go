@@ -30,7 +30,7 @@ type protocolFlags struct {
 
 func (f *protocolFlags) define(g *pflag.FlagSet) {
 	g.BoolVar(&f.http2, "http2", false, "speak only HTTP/2, with TLS or without")
-	g.StringArrayVar(&f.resolve, "resolve", nil, "for `NAME:PORT:IP`, connect to that address, or to several set apart by commas; repeat it")
+	g.StringArrayVar(&f.resolve, "resolve", nil, "as in curl, `NAME:PORT:IP` connects to IP in place of NAME; list several IPs with commas; repeat it")
 	g.BoolVarP(&f.insecure, "insecure", "k", false, "accept any TLS certificate")
 	g.StringVar(&f.authorities, "cacert", "", "trust only the authorities in this PEM `FILE`")
 	g.StringVarP(&f.cert, "cert", "E", "", "present the client certificate in this PEM `FILE`")

@@ -139,7 +139,7 @@ func TestALogPastTheLongestRunIsRefused(t *testing.T) {
 func TestPublicLogs(t *testing.T) {
 	const folder = "../../../shared/data/"
 	if _, err := os.Stat(folder); err != nil {
-		t.Skip("the public logs are not beside the checkout")
+		t.Skip("the public logs are not in ../shared/data, beside the checkout")
 	}
 	for file, want := range map[string]struct{ requests, peak int64 }{
 		"azure-llm-code-2023.csv":     {8819, 67},
