@@ -35,7 +35,7 @@ func (p *Probe) Finish() Report {
 		if p.config.IgnoresWaves {
 			p.waves.candidates = nil
 		}
-		r.Waves = p.waves.above(waveFactor * p.load.median(p.config.Duration))
+		r.Waves = p.waves.above(waveFactor*p.load.median(p.config.Duration), r.Timeline, p.config.TTL)
 		if len(r.Waves) > 0 {
 			r.WaveCloseUp = p.lens.finish(&p.lens.wave)
 		}

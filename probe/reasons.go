@@ -87,10 +87,13 @@ func describeWaves(waves []Wave, onTarget, afterLoss bool) string {
 		if w.Concurrency > worst.Concurrency {
 			worst = w
 		}
-		afterCold = afterCold || waves[0].Cold && !w.Cold
+		afterCold = afterCold || waves[0].Cold && !w.Cold && !w.Spike
 	}
 	text := fmt.Sprintf("at %s a wave of %s keys refilled together, with %s calls at the origin at once.",
 		worst.Start, units.Count(worst.Keys), units.Count(worst.Concurrency))
+	if worst.Spike && !worst.Cold {
+		return text + " A rise in traffic found them expired. Coalescing cannot merge calls for different keys, and jitter does nothing for keys that expired unread; refresh them before the traffic comes, or lengthen the TTL."
+	}
 	if !waves[0].Cold {
 		return text + " Coalescing cannot merge calls for different keys; spread their expiry with jitter."
 	}

@@ -136,6 +136,9 @@ type Wave struct {
 	Keys        int64 `json:"keys"`
 	Concurrency int64 `json:"concurrency"`
 	Cold        bool  `json:"cold"` // most of its keys had no value
+	// Spike is set if it came with a rise in traffic, which finds the keys that
+	// lay expired and unread, however far apart they expired.
+	Spike bool `json:"spike,omitempty"`
 }
 
 // LargestHerd returns the earliest of the largest herds, or false if there is none.

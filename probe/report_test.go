@@ -37,13 +37,6 @@ func TestTheLargestHerdsAreKeptInTimeOrder(t *testing.T) {
 	}
 }
 
-func sum(counts []int64) (total int64) {
-	for _, n := range counts {
-		total += n
-	}
-	return total
-}
-
 func TestAShortSpikeShowsInABoundedTimeline(t *testing.T) {
 	for _, c := range []struct{ duration, took time.Duration }{
 		{sec, usualT}, {7 * 24 * time.Hour, usualT}, {sec, time.Hour},

@@ -38,7 +38,7 @@ func (p patient) advise(ctx context.Context, faults []fault) []result.Advice {
 	}
 	remedies := faults[0].remedies(m)
 	if faults[len(faults)-1].Cause == result.Wave {
-		remedies = append(remedies, waveRemedies(remedies[min(1, len(remedies)-1)], m)...)
+		remedies = append(remedies, waveRemedies(remedies[min(1, len(remedies)-1)], m, p.spikeMadeWave())...)
 	}
 	if len(remedies) < 2 {
 		return nil
@@ -142,13 +142,18 @@ func fleetSize(h herdSigns) int {
 }
 
 // waveRemedies add to base, which is the present state or the fix of its herds.
-func waveRemedies(base remedy, m adviceModel) []remedy {
+func waveRemedies(base remedy, m adviceModel, spike bool) []remedy {
 	prefix := ""
 	if base.name != presentState {
 		prefix = "that, and "
 	}
 	var remedies []remedy
-	if m.basis.TTL != nil {
+	if spike {
+		// A timer's calls come on top of the requests, and cost as much to simulate.
+		if s := m.scenario; m.basis.TTL != nil && float64(s.KeyCount())*float64(s.Duration)/float64(s.Cache.TTL) <= adviceRequests {
+			remedies = append(remedies, remedy{name: "refresh on a timer", use: "cron-refresh"})
+		}
+	} else if m.basis.TTL != nil {
 		jitter := base
 		jitter.name, jitter.settings = prefix+"jitter", map[string]string{"jitter": (m.scenario.Cache.TTL / 6).String()}
 		maps.Copy(jitter.settings, base.settings)

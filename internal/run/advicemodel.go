@@ -54,6 +54,8 @@ func (p patient) model(faults []fault) (adviceModel, bool) {
 	s.Events = p.modelEvents(f.only)
 	if f.only != expiredRefills && len(p.Herds) > 0 && p.Herds[0].Cold && p.Herds[0].Start < p.firstInvalidation() {
 		s.Cache.Start = "cold"
+	} else if p.spikeMadeWave() && p.scenario.Cache.Start == "staggered" {
+		s.Cache.Start = "staggered" // or keys primed apart would expire together
 	}
 
 	m := adviceModel{scenario: s, basis: result.Basis{Stream: p.stream, T: probe.Millis(t), Refills: string(f.only)}}
@@ -64,7 +66,9 @@ func (p patient) model(faults []fault) (adviceModel, bool) {
 	if unstored || p.hitRateBelow(0.8) {
 		budget = adviceBlockedRequests
 	}
-	if s.Schedule().Expected() > budget && !m.shrink(f.typical.Herd, budget, faults[len(faults)-1].Cause == result.Wave) {
+	// Steady traffic cannot stand in for a spike that made the wave.
+	wave := faults[len(faults)-1].Cause == result.Wave
+	if s.Schedule().Expected() > budget && (wave && p.spikeMadeWave() || !m.shrink(f.typical.Herd, budget, wave)) {
 		return adviceModel{}, false
 	}
 	if s.Cache.TTL != noExpiry {

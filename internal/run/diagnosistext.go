@@ -1,11 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/internal/units"
+	"github.com/stampede/stampede/probe"
 )
 
 // The reasons for a verdict describe the worst herd or wave. The evidence here
@@ -135,7 +138,10 @@ func (p patient) waveFinding() result.Finding {
 	if peak := p.Origin.PeakRate; peak != nil {
 		f.Evidence += fmt.Sprintf(" Its busiest second had %s of its %s.", units.Count(*peak), units.Plural(*p.Origin.Calls, "call"))
 	}
-	if cold < len(p.Waves) {
+	if p.spikeMadeWave() {
+		f.Evidence += " The highest came with a rise in traffic."
+		f.Change = "Refresh the keys on a timer or before the traffic comes, or lengthen the TTL."
+	} else if slices.ContainsFunc(p.Waves, func(w probe.Wave) bool { return !w.Cold && !w.Spike }) {
 		f.Change = "Move each value's TTL up or down by a random amount, up to a sixth of it."
 		f.Settings = []result.Setting{
 			forNginx("have the origin vary max-age or X-Accel-Expires"),
@@ -143,6 +149,16 @@ func (p patient) waveFinding() result.Finding {
 		}
 	}
 	return f
+}
+
+// spikeMadeWave reports whether the highest wave is of expired keys that a rise
+// in traffic found.
+func (p patient) spikeMadeWave() bool {
+	if len(p.Waves) == 0 {
+		return false
+	}
+	highest := slices.MaxFunc(p.Waves, func(a, b probe.Wave) int { return cmp.Compare(a.Concurrency, b.Concurrency) })
+	return highest.Spike && !highest.Cold
 }
 
 func (p patient) storesNothingFinding(life time.Duration) result.Finding {
