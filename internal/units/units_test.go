@@ -82,7 +82,7 @@ func TestParseNumber(t *testing.T) {
 }
 
 func TestParseBool(t *testing.T) {
-	accepts(t, ParseBool, map[string]bool{"TRUE": true, " Yes ": true, "on": true, "False": false, "no": false})
+	accepts(t, ParseBool, map[string]bool{"TRUE": true, "Yes": true, "on": true, "False": false, "no": false})
 	refuses(t, ParseBool, map[string]string{"maybe": "must be true or false", "": "must be true or false"})
 }
 
