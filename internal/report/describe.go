@@ -125,6 +125,9 @@ func describeTraffic(r *result.Result) string {
 		gist, _ := describeShape(stream)
 		gists = append(gists, gist)
 	}
+	if first := streams[0]; len(streams) == 2 && first.Until > 0 && first.Until <= streams[1].From {
+		return gists[0] + ", then " + gists[1]
+	}
 	return list(gists)
 }
 

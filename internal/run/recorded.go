@@ -137,7 +137,7 @@ func (w *tapped) end(ctx context.Context, keys sensor.Keys) sighting {
 		for _, tap := range w.taps {
 			addrs = append(addrs, tap.Addr().String())
 		}
-		seen.doubts = append(seen.doubts, fmt.Sprintf("no call passed through the tap at %s; the app must connect there, in place of its origin.", strings.Join(addrs, " or ")))
+		seen.doubts = append(seen.doubts, fmt.Sprintf("no call passed through the tap at %s; if the app needed its origin, it must connect there in its place.", strings.Join(addrs, " or ")))
 	}
 	return seen
 }
