@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -188,6 +187,21 @@ func (f *kubeFlags) warnings(outline *result.Result) (warnings []string) {
 	if shards := int64(f.cluster.spec.Shards); shards > outline.Plan.Requests {
 		warnings = append(warnings, fmt.Sprintf("there are %s for %s, so some will send nothing", units.Plural(shards, "shard"), units.Plural(outline.Plan.Requests, "request")))
 	}
+	return append(warnings, f.sizeWarnings(outline.Plan.Requests/int64(f.cluster.spec.Shards))...)
+}
+
+// sizeWarnings foresee the loss of a large result, which would come after the whole load.
+func (f *kubeFlags) sizeWarnings(share int64) (warnings []string) {
+	// For each request: the most that a result takes, and a Pod as it writes that.
+	const resultBytes, memoryBytes = 10, 60
+	const rotatedAt = 10 << 20
+	each := "each shard has " + units.Plural(share, "request")
+	if needed := share * memoryBytes; float64(needed) > size(f.cluster.spec.Memory) {
+		warnings = append(warnings, fmt.Sprintf("%s, and may run out of memory as it writes its result; use more shards, or --memory %dGi", each, needed>>30+1))
+	}
+	if f.dryRun && share*resultBytes > rotatedAt {
+		warnings = append(warnings, each+", so its result may outgrow the 10 MiB at which a node rotates a log, and `kubectl logs` would then lose its start; use more shards, or run without --dry-run")
+	}
 	return warnings
 }
 
@@ -201,7 +215,7 @@ func printManifests(job *kube.Job, start time.Time) error {
 	return err
 }
 
-// runJob shows progress from the start of the load until the Job next has something to say.
+// runJob shows progress from the start of the load to its end.
 func runJob(ctx context.Context, job *kube.Job, spec kube.Spec, options kube.Options) (kube.Outcome, error) {
 	duration := spec.Scenario.Duration
 	statuses := func() []run.Status {
@@ -215,29 +229,11 @@ func runJob(ctx context.Context, job *kube.Job, spec kube.Spec, options kube.Opt
 		}
 		return []run.Status{status}
 	}
-	var mu sync.Mutex
-	stopShowing := func() {}
-	show := func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if stopShowing != nil {
-			stopShowing = sync.OnceFunc(showProgress(statuses, duration))
-		}
-	}
-	timer := time.AfterFunc(time.Until(spec.Start), show)
-	defer func() {
-		timer.Stop()
-		mu.Lock()
-		defer mu.Unlock()
-		stopShowing()
-		stopShowing = nil
-	}()
-	options.Say = func(line string) {
-		mu.Lock()
-		defer mu.Unlock()
-		stopShowing() // a bar would draw over the line
-		say("%s", line)
-	}
+	progress := &jobProgress{show: func() func() { return showProgress(statuses, duration) }}
+	defer progress.end()
+	defer time.AfterFunc(time.Until(spec.Start), progress.begin).Stop()
+	options.Ended = progress.end
+	options.Say = func(line string) { progress.around(func() { say("%s", line) }) }
 	return job.Run(ctx, options)
 }
 
@@ -262,6 +258,14 @@ func (f *kubeFlags) conclude(ctx context.Context, outcome kube.Outcome, outline 
 	}
 	f.merge.checks.checks = nil // they are among the scenario's by now
 	err := f.merge.conclude(context.WithoutCancel(ctx), outcome.Results)
+	if mismatch, ok := errors.AsType[*run.MismatchError](err); ok {
+		err = errors.New(printable(mismatch.Naming(func(given int) string {
+			if shard := outcome.Results[given].Shard; shard != nil {
+				return fmt.Sprint("shard ", shard.Index)
+			}
+			return "a Pod's result"
+		})))
+	}
 	if !interrupted {
 		return err
 	}

@@ -43,6 +43,7 @@ func TestKubeOnACluster(t *testing.T) {
 	runKubeCases(t, cluster, binary, []kubeCase{
 		{"dry-run", appliesADryRun},
 		{"secrets", keepsSecrets},
+		{"rotated", outlastsBrokenAndRotatedLogs},
 		{"elsewhere", followsContextAndNamespace},
 		{"killed", namesAKilledPod},
 		{"deleted", namesADeletedPod},
@@ -212,6 +213,20 @@ func keepsSecrets(u *kubeUser) {
 		if strings.Contains(text, "hunter") || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte("hunter"))) {
 			u.Errorf("a secret is in %s:\n%s", place, text)
 		}
+	}
+}
+
+func outlastsBrokenAndRotatedLogs(u *kubeUser) {
+	target := u.target()
+	run := u.start("{duration: 6s, traffic: {shape: steady, rate: 30, arrivals: even}}", "--target", target.URL)
+	target.awaitLoad()
+	for _, pod := range u.wantOnePodAShard() {
+		pod.BreakLog()
+		pod.RotateLog(2000)
+	}
+	run.want(0)
+	if saved := u.result(); saved.Partial || saved.Runs[0].Requests.OK != 180 || len(target.received()) != 180 {
+		u.Errorf("got partial %t with %+v, and the target received %d; want 180", saved.Partial, saved.Runs[0].Requests, len(target.received()))
 	}
 }
 

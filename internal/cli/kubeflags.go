@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -105,6 +106,16 @@ func cores(quantity string) float64 {
 	}
 	n, _ := strconv.ParseFloat(strings.Replace(quantity, "m", "e-3", 1), 64)
 	return n
+}
+
+// size gives the bytes in a valid quantity of memory.
+func size(quantity string) float64 {
+	number, base := strings.TrimRight(quantity, "MGTi"), 1000.0
+	if strings.HasSuffix(quantity, "i") {
+		base = 1024
+	}
+	n, _ := strconv.ParseFloat(number, 64)
+	return n * math.Pow(base, float64(2+strings.IndexByte("MGT", quantity[len(number)])))
 }
 
 // start allows by default for priming, which may take a TTL.

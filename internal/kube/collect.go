@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -13,6 +15,8 @@ import (
 type collector struct {
 	mu   sync.Mutex
 	logs map[string]*shardLog
+	// followed counts the bytes that follow has read.
+	followed atomic.Int64
 }
 
 func (c *collector) take(podName string, line []byte) {
@@ -49,22 +53,36 @@ func (c *collector) counts() (all Counts) {
 // follow reads the logs as they are written, until they or ctx end. Only so can
 // it have the last words of a Pod that is being deleted. What it misses, fetch
 // asks for again.
-func (c *collector) follow(ctx context.Context, k kubectl, selector string, pods int) {
-	cmd := k.detached().command(ctx, "logs", "--selector="+selector, "--container="+container,
-		"--follow", "--prefix", "--tail=-1", "--ignore-errors", fmt.Sprint("--max-log-requests=", pods))
+func (c *collector) follow(ctx context.Context, k kubectl, job *Job) {
+	cmd := k.detached().command(ctx, "logs", "--selector="+job.Selector(), "--container="+container,
+		"--follow", "--prefix", "--tail=-1", "--ignore-errors", fmt.Sprint("--max-log-requests=", job.spec.Shards))
 	output, err := cmd.StdoutPipe()
 	if err != nil || cmd.Start() != nil {
 		return
 	}
 	defer context.AfterFunc(ctx, func() { _ = output.Close() })()
-	eachLine(output, func(line []byte) {
-		source, text, _ := bytes.Cut(line, []byte("/"+container+"] "))
-		if name, ok := bytes.CutPrefix(source, []byte("[pod/")); ok {
-			c.take(string(name), text)
-		}
-	})
+	c.takePrefixed(io.TeeReader(output, tally{&c.followed}), job.Name)
 	_ = output.Close()
 	_ = cmd.Wait()
+}
+
+type tally struct{ *atomic.Int64 }
+
+func (t tally) Write(data []byte) (int, error) {
+	t.Add(int64(len(data)))
+	return len(data), nil
+}
+
+// takePrefixed sorts out the logs of a Job's Pods. Where one ends within a line,
+// kubectl runs the next Pod's on from it.
+func (c *collector) takePrefixed(logs io.Reader, jobName string) {
+	eachLine(logs, func(joined []byte) {
+		for line := range bytes.SplitSeq(joined, []byte("[pod/"+jobName)) {
+			if suffix, text, ok := bytes.Cut(line, []byte("/"+container+"] ")); ok {
+				c.take(jobName+string(suffix), text)
+			}
+		}
+	})
 }
 
 // fetch reads afresh the logs of Pods whose result has not come.
@@ -77,7 +95,7 @@ func (c *collector) fetch(ctx context.Context, k kubectl, podNames []string) {
 			for attempt := 1; c.log(name).result == nil; attempt++ {
 				text, err := k.call(ctx, nil, "logs", name, "--container="+container)
 				if err == nil || attempt == attempts {
-					c.replace(name, text, err)
+					c.takeFetched(name, text, err)
 					break
 				}
 			}
@@ -87,17 +105,11 @@ func (c *collector) fetch(ctx context.Context, k kubectl, podNames []string) {
 	_ = fetching.Wait()
 }
 
-func (c *collector) replace(podName string, text []byte, err error) {
-	fresh := c.log(podName)
-	if err != nil {
-		fresh.fault = fmt.Errorf("its log cannot be read: %w", err)
-	} else {
-		fresh = shardLog{}
-		eachLine(bytes.NewReader(text), fresh.take)
-	}
+func (c *collector) takeFetched(podName string, text []byte, err error) {
+	eachLine(bytes.NewReader(text), func(line []byte) { c.take(podName, line) })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if followed := c.logs[podName]; followed == nil || followed.result == nil {
-		c.logs[podName] = &fresh
+	if log := c.logs[podName]; err != nil && log.result == nil {
+		log.fault = fmt.Errorf("its log cannot be read: %w", err)
 	}
 }

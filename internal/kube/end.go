@@ -7,10 +7,14 @@ import (
 	"time"
 )
 
-// awaitEnd returns when every Pod has ended, one has failed, or ctx ends.
-func (w *watch) awaitEnd(ctx context.Context) {
+// awaitEnd returns when every Pod has ended, one has failed, or ctx ends. If the
+// logs break off, it follows them again, until lasting ends.
+func (w *watch) awaitEnd(ctx, lasting context.Context) {
 	for warned := false; w.pause(ctx); {
-		if err := w.poll(ctx); err != nil && ctx.Err() == nil && !warned {
+		switch err := w.poll(ctx); {
+		case err == nil && slices.ContainsFunc(w.shards(w.isRunning), w.lacksResult):
+			w.follow(lasting)
+		case err != nil && ctx.Err() == nil && !warned:
 			warned = true
 			w.Say(fmt.Sprintf("warning: %v; the run goes on", err))
 		}
@@ -30,6 +34,10 @@ func (w *watch) awaitEnd(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func (w *watch) lacksResult(shard int) bool {
+	return w.logs.log(w.pods[shard].Metadata.Name).result == nil
 }
 
 // collect stops the Pods that still run, and gathers what each has to say.
@@ -71,15 +79,22 @@ func (w *watch) collect(ctx context.Context) (outcome Outcome) {
 	return outcome
 }
 
-// awaitLogs is brief if a Pod has not stopped, since its log will not end.
+// awaitLogs waits for as long as large results keep coming. It is brief if a
+// Pod has not stopped, since its log will not end.
 func (w *watch) awaitLogs() {
+	const trickle = 64 << 10 // bytes, which is more than messages and progress come to
 	limit := grace
 	if len(w.shards(w.isRunning)) > 0 {
 		limit = time.Second
 	}
-	select {
-	case <-w.following:
-	case <-time.After(limit):
+	for flowing := true; flowing; {
+		before := w.logs.followed.Load()
+		select {
+		case <-w.following:
+			return
+		case <-time.After(limit):
+			flowing = w.logs.followed.Load()-before > trickle
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package kube
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,41 @@ func TestOnlyAWholeResultIsTakenFromALog(t *testing.T) {
 	} {
 		if log := readLog(text); log.result != nil || !errors.Is(log.fault, errDamaged) {
 			t.Errorf("%s: got the fault %v, want a damaged result", name, log.fault)
+		}
+	}
+}
+
+// The old file's part is followed, among other Pods' lines, and the new file is fetched.
+func TestAResultSurvivesTheRotationOfItsLog(t *testing.T) {
+	command := strings.Repeat("é [pod/x/stampede] ", 5)
+	var written bytes.Buffer
+	WriteCounts(&written, Counts{})
+	begin := written.Len()
+	if err := WriteResult(&written, &result.Result{Format: result.Format, Scenario: scenario.Default(), Command: command, Plan: result.Plan{Duration: 1e9}}); err != nil {
+		t.Fatal(err)
+	}
+	whole := written.String()
+	end, middle := strings.LastIndex(whole, checksumPrefix), strings.Index(whole, "é")
+	for _, cut := range []int{begin + len(`{"format":`), middle, middle + 1, middle + 2, middle + 3, middle + 9, end - 2, end - 1, end} {
+		var prefixed strings.Builder
+		for line := range strings.Lines(whole[:cut]) {
+			prefixed.WriteString("[pod/job-0/stampede] " + line + `[pod/job-1/stampede] progress {"errors":3}` + "\n")
+		}
+		for _, fetchFirst := range []bool{false, true} {
+			c := collector{logs: map[string]*shardLog{}}
+			readings := []func(){
+				func() { c.takePrefixed(strings.NewReader(prefixed.String()), "job") },
+				func() { c.takeFetched("job-0", []byte(whole[cut:]), nil) },
+			}
+			if fetchFirst {
+				slices.Reverse(readings)
+			}
+			for _, read := range readings {
+				read()
+			}
+			if log := c.log("job-0"); log.result == nil || log.result.Command != command || len(log.messages) > 0 || c.counts().Errors != 3 {
+				t.Errorf("rotated at byte %d: got the fault %v, the messages %q and %+v", cut, log.fault, log.messages, c.counts())
+			}
 		}
 	}
 }

@@ -25,6 +25,8 @@ type Options struct {
 	Patience time.Duration
 	// Say gets a line for each step and warning.
 	Say func(line string)
+	// Ended is called when the load is over, or is about to be stopped.
+	Ended func()
 }
 
 // An Outcome is what came back.
@@ -76,14 +78,11 @@ func (j *Job) Run(ctx context.Context, options Options) (Outcome, error) {
 		return Outcome{}, err
 	}
 
-	w.following = make(chan struct{})
-	go func() {
-		defer close(w.following)
-		j.logs.follow(lasting, w.kubectl, j.Selector(), j.spec.Shards)
-	}()
+	w.follow(lasting)
 	w.Say(fmt.Sprintf("%s running on %s; the load starts in %s", units.Plural(int64(j.spec.Shards), "Pod"),
 		units.Plural(w.nodes(), "node"), units.Duration(max(0, time.Until(j.spec.Start)).Round(time.Second))))
-	w.awaitEnd(ctx)
+	w.awaitEnd(ctx, lasting)
+	w.Ended()
 	switch early := time.Now().Before(j.spec.Start); {
 	case early && ctx.Err() != nil:
 		return Outcome{}, ctx.Err()
@@ -91,6 +90,23 @@ func (j *Job) Run(ctx context.Context, options Options) (Outcome, error) {
 		return Outcome{}, w.callOff(w.explain(ctx, w.blamed))
 	}
 	return w.collect(lasting), nil
+}
+
+// follow begins to read the logs, unless that is under way.
+func (w *watch) follow(ctx context.Context) {
+	if w.following != nil {
+		select {
+		case <-w.following:
+		default:
+			return
+		}
+	}
+	ended, k := make(chan struct{}), w.kubectl
+	w.following = ended
+	go func() {
+		defer close(ended)
+		w.logs.follow(ctx, k, w.Job)
+	}()
 }
 
 // create makes the Job first, so that it owns the other objects from their
