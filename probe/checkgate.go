@@ -95,7 +95,9 @@ func (c Check) judge(r *Report, outside []string) CheckResult {
 	result := CheckResult{Check: c.text, Outcome: CheckFail, Value: value, Shown: string(value.Verdict)}
 	doubts := c.doubts(r)
 	if len(outside) > 0 { // which say that the run is unfinished, if it is
-		doubts = append(slices.DeleteFunc(doubts, func(d string) bool { return strings.HasPrefix(d, stoppedAt) }), outside...)
+		doubts = append(slices.DeleteFunc(doubts, func(d string) bool {
+			return strings.HasPrefix(d, stoppedAt) || slices.Contains(outside, d)
+		}), outside...)
 	}
 	if !measured {
 		result.Outcome, result.Shown, result.Reasons = CheckInconclusive, "not measured", doubts

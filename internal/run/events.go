@@ -158,6 +158,9 @@ func whyUndoable(e scenario.Event, options Options) string {
 	case e.Do == "expire" || e.Do == "delete":
 		return "does nothing to a target; give it a request, a store or a command, or remove it"
 	case e.Do == "hang-origin" || e.Do == "fail-origin":
+		if options.Shard.Count > 0 {
+			return "cannot reach the origin from a shard; remove it, or make one run with --origin"
+		}
 		return "does nothing to a real origin; add --origin, or remove it"
 	}
 	return "does nothing to a target; remove it, or use a delete event with a command"

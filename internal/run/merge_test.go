@@ -223,6 +223,7 @@ func TestMergeSaysWhatKeptShardsFromBeingOneRun(t *testing.T) {
 			true, probe.Inconclusive, "record of origin calls is damaged"},
 		"late": {last(func(r *result.Result) { r.Runs[0].Start.Late, r.Runs[0].Start.Skipped = probe.Millis(time.Second), 160 }),
 			false, probe.Inconclusive, "shard 2 started late"},
+		"another version": {last(func(r *result.Result) { r.Version = "v9" }), false, probe.Inconclusive, `shard 2 ran "v9"`},
 		"a little behind": {p.save(t, Shard{2, 3}, 20*time.Millisecond, nil), false, probe.Protected, ""},
 		"behind":          {p.save(t, Shard{2, 3}, 60*time.Millisecond, nil), false, probe.Inconclusive, "60ms after shard 0's"},
 		"ahead":           {p.save(t, Shard{2, 3}, -10*time.Second, nil), false, probe.Inconclusive, "after shard 2's"},

@@ -64,6 +64,7 @@ func (m *merger) account(r *result.Result, seen *sighting) {
 	r.Merged, r.Partial = a.Merged, len(a.doubts) > 0
 
 	limit := time.Duration(clockShare * float64(seen.shortestT(m.model.Origin.Latency.Typical())))
+	m.noteVersions(a)
 	m.noteLate(a)
 	skew := m.noteSkew(a, limit)
 	// Past the limit nothing can pass, and more slack would join herds that are apart.
@@ -104,6 +105,16 @@ func (m *merger) noteAbsent(a *account) {
 	}
 	if len(stopped) > 0 {
 		a.doubt("%s stopped before the end of the schedule; repeat the run, and let every shard finish.", nameShards(stopped))
+	}
+}
+
+// noteVersions is needed since two versions may draw or deal a schedule in
+// different ways, and still agree on its total.
+func (m *merger) noteVersions(a *account) {
+	first := m.shards[0]
+	if i := slices.IndexFunc(m.shards, func(s *shardPart) bool { return s.Version != first.Version }); i > 0 {
+		a.doubt("shard %d ran stampede %.40q and shard %d ran %.40q, so their shares may overlap or leave requests out; run them all with one version.",
+			first.Shard.Index, first.Version, m.shards[i].Shard.Index, m.shards[i].Version)
 	}
 }
 
@@ -162,7 +173,7 @@ func (m *merger) noteSkew(a *account, limit time.Duration) time.Duration {
 		a.doubt("the shards' clocks are known only to within %s, above T/4 = %s, which may blur a herd; run them nearer to the sensor.", probe.Millis(within), probe.Millis(limit))
 	case len(lost) > 0 && m.reader() != nil:
 		a.doubt("%s could not read the sensor, which may have missed calls meanwhile; check that every shard can reach it.", nameShards(lost))
-	case len(untimed) > 0:
+	case len(untimed) > len(lost): // the loss of a sensor is stated already
 		a.Notes = append(a.Notes, "the shards' clocks were taken on trust; to measure their skew, give each the --sensor of one standalone tap or origin.")
 	}
 	return last.behind

@@ -110,7 +110,7 @@ func whyNoShard(r *result.Result) string {
 func whyApart(a, b *result.Result) string {
 	ran := len(a.Runs) > 0 && len(b.Runs) > 0
 	switch {
-	case ran && a.Runs[0].Target != b.Runs[0].Target:
+	case ran && plainTarget(a.Runs[0].Target) != plainTarget(b.Runs[0].Target):
 		return fmt.Sprintf("have different targets, %q and %q; give every shard the same --target", a.Runs[0].Target, b.Runs[0].Target)
 	case a.Shard.Digest != b.Shard.Digest:
 		return "ran different scenarios" + scenarioDifference(a.Scenario, b.Scenario) + "; give every shard the same scenario, files and flags"

@@ -24,6 +24,8 @@ func (j *Job) outlook(c *targetColumn) result.Outlook {
 	var bars, conditions []string
 	sensor := chooseSensor(j.options)
 	switch {
+	case sensor.name == noSensor && j.shard != nil:
+		bars = append(bars, "Nothing in this shard will count the origin's calls. An estimate can warn, but never pass; give each shard --sensor, or one of them --origin-log.")
 	case sensor.name == noSensor:
 		bars = append(bars, "Nothing will count the origin's calls. An estimate can warn, but never pass; add --tap, --origin, --sensor or --origin-log.")
 	case sensor.totals && keys > 1:

@@ -6,11 +6,15 @@ import (
 	"fmt"
 
 	"github.com/stampede/stampede/internal/result"
+	"github.com/stampede/stampede/internal/units"
 	"github.com/stampede/stampede/traffic"
 )
 
 // MaxShards is far past what one sensor and one merge can serve, and catches a slip.
 const MaxShards = 10_000
+
+// mergeableRequests fill the largest result that can be read, at 10 bytes each.
+const mergeableRequests = 25_000_000
 
 // A Shard is share Index, from 0, of Count. The zero value is a whole run.
 type Shard struct{ Index, Count int }
@@ -71,6 +75,9 @@ func (j *Job) shardWarnings() []string {
 		return []string{"this shard starts when it is ready, out of step with the others, so it cannot be merged with them; give them all one --start-at"}
 	case j.shard.Requests == 0:
 		return []string{fmt.Sprintf("there are more shards than requests, so shard %s has none to send", j.shard)}
+	case j.shard.Count > 1 && j.shard.Requests > mergeableRequests:
+		return []string{fmt.Sprintf("this shard has %s, and above %s its result may be too large for merge to read; use more shards, or a shorter run",
+			units.Plural(j.shard.Requests, "request"), units.Count(mergeableRequests))}
 	}
 	return nil
 }

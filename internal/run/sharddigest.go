@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stampede/stampede/internal/result"
 	"github.com/stampede/stampede/traffic"
@@ -38,7 +39,7 @@ func (j *Job) digest(c *targetColumn) (string, error) {
 	if err := json.NewEncoder(w).Encode(&shown); err != nil {
 		return "", err
 	}
-	fmt.Fprintln(w, c.secrets.Hide(c.run.Target), j.plan.Requests)
+	fmt.Fprintln(w, plainTarget(c.secrets.Hide(c.run.Target)), j.plan.Requests)
 	for i := range s.Traffic {
 		if s.RequestOf(i).BodyFile != "" {
 			fmt.Fprintln(w, len(c.sent.ofStream[i].request.Body))
@@ -61,4 +62,15 @@ func (j *Job) digest(c *targetColumn) (string, error) {
 	}
 	err := w.Flush()
 	return hex.EncodeToString(hash.Sum(nil)[:16]), err
+}
+
+// plainTarget is the same however a target's host and default port were typed.
+func plainTarget(url string) string {
+	scheme, rest, _ := strings.Cut(url, "://")
+	host, path, _ := strings.Cut(rest, "/")
+	port := ":80"
+	if scheme == "https" {
+		port = ":443"
+	}
+	return scheme + "://" + strings.TrimSuffix(strings.ToLower(host), port) + "/" + path
 }
