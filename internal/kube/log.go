@@ -116,7 +116,9 @@ func (l *shardLog) check() {
 		if size == 0 || needed < 0 || needed > len(l.head) {
 			continue
 		}
-		if text := append(l.head[:needed:needed], tail...); checksumLine(text) == l.checksum {
+		text := slices.Clip(l.head[:needed]) // so that a tail does not overwrite the head
+		text = append(text, tail...)
+		if checksumLine(text) == l.checksum {
 			if l.result, l.fault = result.Decode(bytes.NewReader(text)); l.fault != nil {
 				l.fault = fmt.Errorf("its result %w", l.fault)
 			}
