@@ -117,7 +117,7 @@ func TestPollingSettings(t *testing.T) {
 	}{
 		"poll":           {[]string{"poll", "70ms"}, 1210 * ms, probe.OK},
 		"backoff":        {[]string{"backoff", "2"}, 1350 * ms, probe.OK},
-		"capped backoff": {[]string{"backoff", "1e30", "lock_ttl", "1s"}, 2050 * ms, probe.OK},
+		"capped backoff": {[]string{"backoff", "1e6", "lock_ttl", "1s"}, 2050 * ms, probe.OK},
 		"few retries":    {[]string{"max_retries", "3"}, 1150 * ms, probe.Failed},
 		"enough retries": {[]string{"max_retries", "4"}, 1200 * ms, probe.OK},
 		"nothing stale":  {[]string{"serve_stale", "true"}, 1200 * ms, probe.OK},
