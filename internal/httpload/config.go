@@ -31,6 +31,9 @@ type Config struct {
 	// KeyName is called by the pacer, so it must be quick. Nil names a key by
 	// its number.
 	KeyName func(key int) string
+	// Tag, if set, is called in KeyName's place. It also gets the request's
+	// number, which is how many records come before its own.
+	Tag func(number uint64, key int) string
 
 	Schedule traffic.Schedule
 	Plan     traffic.Plan

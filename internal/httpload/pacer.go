@@ -32,7 +32,8 @@ type pacer struct {
 	stopped  bool
 	cursor   *traffic.Cursor
 	next     traffic.Arrival
-	more     bool // next is valid
+	more     bool   // next is valid
+	skipped  uint64 // arrivals recorded before the first ticket
 	arrived  uint64
 	lastAt   time.Duration // of the latest arrival
 	forecast *forecast
@@ -183,7 +184,9 @@ func (p *pacer) send(s *slot, a attempt, e *entry) bool {
 	if variants := p.cfg.Variants; variants != nil && variants[e.record.Stream] != nil {
 		template = variants[e.record.Stream][e.variant]
 	}
-	if template.HasKey() {
+	if p.cfg.Tag != nil {
+		key = p.cfg.Tag(p.skipped+a.ticket, e.record.Key)
+	} else if template.HasKey() {
 		key = p.cfg.KeyName(e.record.Key)
 	}
 	now := p.now()

@@ -83,6 +83,7 @@ func (p *pacer) skipPast(batch []probe.Request) (_ []probe.Request, now time.Dur
 		a := p.next
 		p.forecast.arrived(a.At)
 		p.ledger.shortages["time"]++
+		p.skipped++
 		batch = append(batch, probe.Request{At: a.At, End: a.At, Key: a.Key, Stream: int32(a.Stream), Outcome: probe.Dropped})
 	}
 	return batch, now

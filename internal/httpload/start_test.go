@@ -68,6 +68,27 @@ func TestALateStartDropsWhatIsPastAndSendsTheRestOnTime(t *testing.T) {
 	seen.wantRequests(t, cfg.Plan.Requests-skipped)
 }
 
+func TestATagNumbersARequestAsItsRecord(t *testing.T) {
+	t.Parallel()
+	url, _ := serve(t, answer)
+	cfg := configFor(url+"/{key}", get, 13*time.Second, traffic.Burst{At: time.Second, Size: 7}, traffic.Burst{At: 12 * time.Second, Size: 100})
+	cfg.Start = time.Now().Add(-10 * time.Second)
+	tagged := map[uint64]int{}
+	cfg.Tag = func(number uint64, key int) string {
+		tagged[number] = key
+		return "tag"
+	}
+	tr := newTrial(t, cfg).finish(t, cfg.Start)
+	for number, r := range tr.records {
+		if key, ok := tagged[uint64(number)]; ok != r.Sent || ok && key != r.Key {
+			t.Fatalf("record %d is %+v, and the tags are %v", number, r, tagged)
+		}
+	}
+	if len(tagged) != 100 {
+		t.Errorf("%d requests were tagged", len(tagged))
+	}
+}
+
 func TestOnlyASlightlyLateStartIsMadeUpFor(t *testing.T) {
 	for _, c := range []struct {
 		t, late time.Duration

@@ -102,8 +102,7 @@ func (v *visit) Park(until time.Duration) error {
 // report notes what the client has waited for, unless it has left.
 func (v *visit) report() {
 	if v.trace != nil && v.client.Err() == nil {
-		v.trace.blocked.Store(v.attempt.Blocked())
-		v.trace.called.Store(v.attempt.Called())
+		v.trace.note(v.attempt.Blocked(), v.attempt.Called())
 	}
 }
 
@@ -119,9 +118,6 @@ func (c *cache) answer(w http.ResponseWriter, req *http.Request, key int, t *tra
 		v.unfollow()
 	}
 	v.report()
-	if t != nil {
-		t.answered.Store(int64(now))
-	}
 
 	how := "hit"
 	switch {

@@ -59,25 +59,26 @@ func (c *Column) Begin(lead time.Duration) (start time.Time, err error) {
 	return c.cache.start, nil
 }
 
-// Tag names an attempt at a key, which must be sent at once.
-func (c *Column) Tag(key int) string {
-	return strconv.Itoa(key) + "-" + strconv.FormatUint(c.traces.issue(key, time.Since(c.cache.start)), 10)
+// Tag names an attempt by its request's number and key.
+func (c *Column) Tag(number uint64, key int) string {
+	c.traces.expect(number)
+	return strconv.Itoa(key) + "-" + strconv.FormatUint(number, 10)
 }
 
 // Complete adds to a record what only the cache can know.
-func (c *Column) Complete(r *probe.Request) { c.traces.complete(r, c.cache.options.Scenario.Client) }
+func (c *Column) Complete(r *probe.Request) { c.traces.complete(r) }
 
 func (c *Column) handle(w http.ResponseWriter, req *http.Request) {
-	keyText, ticketText, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/"), "-")
+	keyText, numberText, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/"), "-")
 	key, keyErr := strconv.Atoi(keyText)
-	ticket, ticketErr := strconv.ParseUint(ticketText, 10, 64)
-	if keyErr != nil || ticketErr != nil || key >= c.cache.options.Scenario.KeyCount() {
+	number, numberErr := strconv.ParseUint(numberText, 10, 64)
+	if keyErr != nil || numberErr != nil || key >= c.cache.options.Scenario.KeyCount() {
 		http.NotFound(w, req)
 		return
 	}
 	select {
 	case <-c.begun:
-		c.cache.answer(w, req, key, c.traces.find(ticket))
+		c.cache.answer(w, req, key, c.traces.find(number))
 	case <-c.cache.running.Done():
 	}
 }

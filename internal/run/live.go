@@ -54,7 +54,7 @@ func (c *liveColumn) open(ctx context.Context, plan traffic.Plan) (*live.Column,
 		return nil, httpload.Config{}, err
 	}
 	sender := senderConfig(c.cache.Scenario, c.options, target, template)
-	sender.KeyName, sender.Plan = server.Tag, plan
+	sender.Tag, sender.Plan = server.Tag, plan
 	return server, sender, nil
 }
 
