@@ -188,7 +188,10 @@ type lane struct {
 }
 
 func (l *lane) send(t *http1.Template, key string) bool {
-	if l.session.spent.Load() || l.session.conn.link.wire.socket.peerClosed() {
+	// A session that has been used may have been retired by this side, and a
+	// refusal here can count as the server's. Then carry finds another link.
+	s := l.session
+	if (s.spent.Load() && s.written.Load() == 0) || s.conn.link.wire.socket.peerClosed() {
 		return false
 	}
 	l.driver.goroutines.Go(func() { l.carry(t, key) })

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -92,6 +93,40 @@ func TestHTTP2TimeoutsResetTheirStreamsAndAreRetriedOnlyAsAsked(t *testing.T) {
 	if !eventually(func() bool { return reset.Load() == 12 }) {
 		t.Errorf("%d were reset", reset.Load())
 	}
+}
+
+// hasty gives up on each connection just as a lane is opening on it, as the
+// sender does with one whose resets are still unacknowledged.
+type hasty struct{ *http2Driver }
+
+func (h hasty) dial() {
+	h.http2Driver.dial()
+	for _, s := range h.sessions() {
+		<-s.ready
+		s.written.Add(1)
+		s.spent.Store(true)
+	}
+}
+
+func (h hasty) sessions() []*session {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.filling))
+}
+
+func TestHTTP2GivingUpOnAConnectionIsNotTheServersFailure(t *testing.T) {
+	t.Parallel()
+	url, server := serveHTTP2(t, 100, answer)
+	tr := newTrial(t, overHTTP2(configFor(url, http1.Request{}, 10*ms, burstOf(6))))
+	tr.pacer.mu.Lock()
+	h := hasty{tr.pacer.pool.driver.(*http2Driver)}
+	tr.pacer.pool.driver = h
+	tr.pacer.mu.Unlock()
+	for _, s := range h.sessions() {
+		h.retire(s)
+	}
+	tr.finish(t, time.Now()).wantAll(t, probe.OK)
+	server.wantRequests(t, 6)
 }
 
 func TestHTTP2RefusalsAreCountedByCauseAndNotSentAgain(t *testing.T) {
