@@ -24,30 +24,43 @@ var get http1.Request
 
 func TestAStalledServerStillGetsItsRequests(t *testing.T) {
 	t.Parallel()
+	// The stall ends by count, not by the clock, so a busy machine only makes it
+	// longer. A sender that waited for replies would never end it.
 	var (
-		start  atomic.Pointer[time.Time]
-		during atomic.Int64
+		arrived atomic.Int64
+		endedAt time.Time
+		ended   = make(chan struct{})
 	)
-	url, server := serve(t, func(http.ResponseWriter, *http.Request) {
-		if now := time.Since(*start.Load()); now >= 2*time.Second && now < 3*time.Second {
-			during.Add(1)
-			time.Sleep(3*time.Second - now)
+	url, server := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		switch n := arrived.Add(1); {
+		case n == 3000:
+			endedAt = time.Now()
+			close(ended)
+		case n > 2000:
+			select {
+			case <-ended:
+			case <-r.Context().Done():
+			}
 		}
 	})
 	tr := newTrial(t, configFor(url, get, 5*time.Second, even(1000)))
-	start.Store(new(time.Now()))
-	tr.finish(t, *start.Load()).wantAll(t, probe.OK)
+	start := time.Now()
+	tr.finish(t, start).wantAll(t, probe.OK)
 	server.wantRequests(t, 5000)
+	if t.Failed() {
+		return
+	}
+	<-ended
 
 	var latencies []time.Duration
 	for _, r := range tr.records {
 		latencies = append(latencies, r.End-r.At)
 	}
 	slices.Sort(latencies)
-	p99 := latencies[len(latencies)*99/100]
-	t.Logf("%d requests in the stall, p99 %v", during.Load(), p99)
-	if during.Load() < 800 || during.Load() > 1200 || p99 < 800*ms || p99 > 1400*ms {
-		t.Error("want about 1,000 and 950ms")
+	// The slowest 1% were due in the stall's first 50ms.
+	p99, want := latencies[len(latencies)*99/100], endedAt.Sub(start)-2050*ms
+	if p99 < 800*ms || p99 > want+time.Second {
+		t.Errorf("p99 is %v, want about %v", p99, want)
 	}
 }
 
