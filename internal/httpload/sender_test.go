@@ -59,7 +59,7 @@ func TestAStalledServerStillGetsItsRequests(t *testing.T) {
 	slices.Sort(latencies)
 	// The slowest 1% were due in the stall's first 50ms.
 	p99, want := latencies[len(latencies)*99/100], endedAt.Sub(start)-2050*ms
-	if p99 < 800*ms || p99 > want+time.Second {
+	if p99 < 800*ms || p99 > want+450*ms {
 		t.Errorf("p99 is %v, want about %v", p99, want)
 	}
 }
