@@ -46,9 +46,11 @@ func TestASlowReplyCountsAsTheTimeoutAndIsNotResent(t *testing.T) {
 func TestAnIdleTimeoutCostsNoRequest(t *testing.T) {
 	t.Parallel()
 	server, got := newServer(t, answer)
-	server.Config.IdleTimeout = 20 * ms
+	// A request that crosses a close is truly lost, so the closes fall far from
+	// the bursts on either side.
+	server.Config.IdleTimeout = 700 * ms
 	server.Start()
-	send(t, configFor(server.URL, get, 1200*ms, traffic.Burst{Size: 20, Every: 500 * ms})).wantAll(t, probe.OK)
+	send(t, configFor(server.URL, get, 3200*ms, traffic.Burst{Size: 20, Every: 1500 * ms})).wantAll(t, probe.OK)
 	got.wantRequests(t, 60)
 }
 
